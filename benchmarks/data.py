@@ -69,5 +69,16 @@ def other_scores() -> Path:
     return _table("other-scores", 12, make)
 
 
+def shuffled(rows: int) -> Path:
+    """A year of payments that the scan was not tuned on: another seed, and rows in no order, in four files."""
+
+    def make(part: int) -> pa.Table:
+        year = pa.concat_tables(month_of_payments(month, rows // 48, seed=part + 1) for month in range(12))
+        ids = pa.array(year["payment_id"].to_numpy() + part * 10**8)
+        return year.set_column(0, "payment_id", ids).take(np.random.default_rng(part).permutation(len(year)))
+
+    return _table(f"shuffled-{rows}", 4, make)
+
+
 def small() -> Path:
     return _table("small", 1, lambda month: month_of_payments(month, 10_000)) / "00.parquet"

@@ -15,14 +15,14 @@ from scoretally.cli.session import start_spark
 
 
 @cache
-def _spark() -> SparkSession:
-    spark = start_spark()
-    spark.conf.set("spark.sql.session.timeZone", "UTC")
-    return spark
+def spark() -> SparkSession:
+    session = start_spark()
+    session.conf.set("spark.sql.session.timeZone", "UTC")
+    return session
 
 
 def _read(*paths: Any) -> DataFrame:
-    return _spark().read.parquet(*map(str, paths))
+    return spark().read.parquet(*map(str, paths))
 
 
 def _evaluate(frame: DataFrame, **settings: Any) -> pd.DataFrame:
@@ -40,9 +40,9 @@ def _baseline() -> float:
 
 
 def _windows(frame: DataFrame, score: str, *keys: Column) -> float:
-    _spark().conf.set("spark.sql.shuffle.partitions", "24")  # so that a sort fits in memory
+    spark().conf.set("spark.sql.shuffle.partitions", "24")  # so that a sort fits in memory
     taken = seconds(lambda: peers.windows(frame, score, keys))
-    _spark().conf.set("spark.sql.shuffle.partitions", "2")
+    spark().conf.set("spark.sql.shuffle.partitions", "2")
     return taken
 
 
