@@ -67,6 +67,7 @@ class Columns:
     is_small: bool = False  # known to be so without a scan
     is_text: bool = False  # read from CSV or JSON, with no types of its own
     as_written: dict[str, str] = field(default_factory=dict)  # where the text is kept of columns given a type
+    types_found: list[DataType] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
 
@@ -77,6 +78,7 @@ class Columns:
         if found and found[0][0][0] in self.as_written:
             found = matching(self.frame.schema, self.as_written[found[0][0][0]])
         if len(found) == 1:
+            self.types_found.append(found[0][1])
             return Field(setting, name, F.col(quoted(*found[0][0])), found[0][1])
         if found:
             self.problems.append(f"{setting}: {len(found)} columns are named {name!r}; rename all but one")

@@ -3,14 +3,13 @@
 import csv
 import re
 from dataclasses import dataclass
-from functools import reduce
-from operator import and_
 
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
 from scoretally.errors import InputError
+from scoretally.spark.expressions import in_new_method
 from scoretally.spark.failures import failure
 
 _HEAD_LINES = 100
@@ -84,11 +83,6 @@ def _head(spark: SparkSession, path: str, options: dict[str, str]) -> list[str]:
     return lines
 
 
-def _is_row(cells: list[Column], row: list[str]) -> Column:
-    padded = row + [""] * len(cells)
-    return reduce(and_, (F.coalesce(cell, F.lit("")) == text for cell, text in zip(cells, padded, strict=False)))
-
-
 def read_csv(spark: SparkSession, path: str, options: dict[str, str], wanted: list[str]) -> tuple[DataFrame, str]:
     """The rows under the header, and the decimal mark that the first of them use."""
     options = _DEFAULTS | {name.lower(): value for name, value in options.items()}
@@ -112,9 +106,8 @@ def read_csv(spark: SparkSession, path: str, options: dict[str, str], wanted: li
         cells[-1],
     )
 
-    is_data = F.when(F.coalesce(*cells).isNull(), False)
-    for row in [layout.header, *layout.titles]:
-        is_data = is_data.when(_is_row(cells, row), False)
+    not_data = ["\x01".join(filter(None, row)) for row in [[], layout.header, *layout.titles]]
+    is_data = F.when(F.concat_ws("\x01", *cells).isin(not_data), False)
     is_data = is_data.when(
         anchor.isin([name for name in layout.header if name]),
         failure(
@@ -131,5 +124,5 @@ def read_csv(spark: SparkSession, path: str, options: dict[str, str], wanted: li
         ),
     )
     names = [name or f"_c{index}" for index, name in enumerate(layout.header)]
-    rows = frame.filter(is_data.otherwise(True))
+    rows = in_new_method(frame.filter(is_data.otherwise(True)))
     return rows.select(*(cell.alias(name) for cell, name in zip(cells, names, strict=True))), layout.decimal

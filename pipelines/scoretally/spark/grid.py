@@ -12,6 +12,7 @@ import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from scoretally.spark.expressions import constants, in_new_method, pick, with_highest_reached
 from scoretally.spark.transfer import to_spark
 from scoretally.tally import POSITIVE
 
@@ -21,6 +22,9 @@ _SPARSE_BELOW = 2.0**-60  # scores this near 0 span hundreds of octaves, so they
 _SMALLEST_STEP = 2.0**-1000
 _HUGE = 1e280  # beyond this the arithmetic overflows, so such scores share a cell
 _WHOLE_NUMBERS_UP_TO = 1024
+
+# How to split a cell: in steps of `slope` times the distance from `low` or `high`, kept from `finest` to `widest`.
+ZOOM = ["low", "high", "slope", "finest", "widest"]
 
 
 def _pair_key(model: Any, period: Any) -> Any:
@@ -36,24 +40,19 @@ class Grid:
     is_exact: bool = False
     # Periods small enough for every score to be its own cell, as (model index, first day).
     exact: set[tuple[int, int]] = field(default_factory=set)
-    # Successive lists of cells to split, with the columns model, period, edge and step.
+    # Successive lists of cells to split, with the columns model, period, cell and those of ZOOM.
     zooms: list[pd.DataFrame] = field(default_factory=list)
     # When set, cells are also cut at every positive's score: the most positives that one cell holds.
     cut_depth: int = 0
 
 
+def cell_of(edge: Column) -> Column:
+    """An integer that names the cell with this edge. The hash of one double is never that of another."""
+    return F.xxhash64(edge)
+
+
 def _floored(place: Column, step: Column) -> Column:
     return F.floor(place / step) * step
-
-
-def _threshold_below(score: Column, model: Column, thresholds: list[list[float]]) -> list[Column]:
-    """The highest of its model's thresholds that a score reaches, if any model has some."""
-    reached = [
-        F.when((model == index) & (score >= threshold), threshold)
-        for index, own in enumerate(thresholds)
-        for threshold in sorted(own, reverse=True)
-    ]
-    return [F.coalesce(*reached)] if reached else []
 
 
 class Locator:
@@ -64,56 +63,69 @@ class Locator:
     """
 
     def __init__(self, grid: Grid, thresholds: list[list[float]], prefix: str = "") -> None:
-        self._grid, self._prefix = grid, prefix
-        self.score, model, self._place, self._unit, self._step, self.edge = (
+        self._grid, self._thresholds, self._prefix = grid, thresholds, prefix
+        self.score, self._model, self._place, self._unit, self._step, self.edge = (
             F.col(prefix + name) for name in ("score", "model", "place", "unit", "step", "edge")
         )
-        self._pair = _pair_key(model, F.col("period"))
-        self._cutoffs = _threshold_below(self.score, model, thresholds)
+        self._pair = _pair_key(self._model, F.col("period"))
 
     def _add(self, frame: DataFrame, **columns: Column) -> DataFrame:
         return frame.withColumns({self._prefix + name: column for name, column in columns.items()})
+
+    def _add_octave(self, frame: DataFrame, name: str, distance: Column) -> DataFrame:
+        """Add the largest power of two that is not above `distance`: Rump's "unit in the first place"."""
+        scaled = F.col(self._prefix + name)
+        frame = self._add(frame, **{name: distance * (2.0**52 + 1)})
+        return self._add(frame, **{name: scaled - scaled * (1 - 2.0**-53)})
 
     def edge_for(self, step: Column, splits_at_thresholds: bool = False) -> Column:
         """The lower edge of the score's cell in a grid with this step."""
         if self._grid.is_exact:
             return self.score
         edge = _floored(self._place, step)
-        edge = F.greatest(edge, *self._cutoffs) if splits_at_thresholds and self._cutoffs else edge
+        if splits_at_thresholds and any(self._thresholds):
+            edge = F.greatest(edge, F.col(self._prefix + "threshold"))
         if self._grid.exact:
             edge = F.when(self._pair.isin([_pair_key(*pair) for pair in self._grid.exact]), self.score).otherwise(edge)
-        return F.coalesce(edge, F.lit(0.0))  # never null, and Spark's code is faster for knowing it
+        return edge
 
     def locate(self, frame: DataFrame) -> DataFrame:
         """Add `edge`, the lower edge of the score's cell in the population's grid."""
         score, place, unit = self.score, self._place, self._unit
         if self._grid.is_exact:
-            return self._add(frame, edge=score, step=score, unit=score)  # the other two go unused
-        frame = self._add(
-            frame,
-            place=F.when(F.abs(score) > _HUGE, F.signum(score) * _HUGE).otherwise(score),
-            unit=F.when(score < 0.5, F.abs(score)).when(score == 1, 0.5).otherwise(F.abs(1 - score)),
-        )
-        # Rump's "unit in the first place": the largest power of two that is not above the distance.
-        frame = self._add(frame, unit=F.when(unit > _HUGE, _HUGE).otherwise(unit) * (2.0**52 + 1))
-        frame = self._add(frame, unit=unit - unit * (1 - 2.0**-53))
+            return self._add(frame, edge=score)
+        frame = self._add(frame, place=F.when(F.abs(score) > _HUGE, F.signum(score) * _HUGE).otherwise(score))
+        distance = F.when(place < 0.5, F.abs(place)).when(place == 1, 0.5).otherwise(F.abs(1 - place))
         step = (
             F.when(unit < _SPARSE_BELOW, F.greatest(unit / 2, F.lit(_SMALLEST_STEP)))
             .when(F.abs(score) < _TAIL_BELOW, unit * (4 * _FINENESS))
             .when(unit == _WHOLE_NUMBERS_UP_TO / 2, 1.0)
             .otherwise(unit * _FINENESS)
         )
-        frame = self._add(self._add(frame, step=step), edge=self.edge_for(self._step, True))
-
-        for zoom in self._grid.zooms:
-            keyed = pd.DataFrame({"pair": _pair_key(zoom.model, zoom.period), "start": zoom.edge, "zoom": zoom.step})
-            steps = F.broadcast(to_spark(frame.sparkSession, keyed, "pair int, start double, zoom double"))
-            frame = self._add(
-                frame.join(steps, (self._pair == F.col("pair")) & (self.edge == F.col("start")), "left"),
-                step=F.coalesce("zoom", self._step),
-                edge=F.greatest(self.edge, _floored(place, F.col("zoom"))),
-            ).drop(*keyed.columns)
+        frame = self._add(self._add_octave(frame, "unit", distance), step=step)
+        if longest := max(map(len, self._thresholds)):
+            own = pick(self._model, [constants(sorted(thresholds)) for thresholds in self._thresholds])
+            frame = with_highest_reached(frame, self._prefix + "threshold", score, own, longest)
+        frame = self._add(frame, edge=self.edge_for(self._step, True))
+        for earlier, zoom in enumerate(self._grid.zooms):
+            frame = self._zoomed(in_new_method(frame) if earlier else frame, zoom)
         return frame
+
+    def _zoomed(self, frame: DataFrame, zoom: pd.DataFrame) -> DataFrame:
+        # A join on one integer is several times faster than on two columns.
+        keyed = zoom[ZOOM].assign(key=zoom.cell ^ _pair_key(zoom.model, zoom.period)).drop_duplicates("key")
+        cells = to_spark(frame.sparkSession, keyed, ", ".join(["key long", *(f"{name} double" for name in ZOOM)]))
+        frame = frame.join(F.broadcast(cells), cell_of(self.edge).bitwiseXOR(self._pair) == F.col("key"), "left")
+        low, high, slope, finest, widest = map(F.col, ZOOM)
+        step, (inset, zoomed) = widest, (F.col(self._prefix + name) for name in ("inset", "zoomed"))
+        if (zoom.finest < zoom.widest).any():
+            frame = self._add_octave(frame, "inset", F.abs(F.least(self._place - low, high - self._place)))
+            step = F.least(F.greatest(inset * slope, finest), widest)
+        return self._add(
+            self._add(frame, zoomed=step),
+            step=F.coalesce(zoomed, self._step),
+            edge=F.greatest(self.edge, _floored(self._place, zoomed)),
+        ).drop(*keyed.columns)
 
     def coarse_step(self, width: Column, whole_numbers_apart: Column | bool = False) -> Column:
         """The step of a grid whose cells are up to `width` of the population's wide."""
@@ -130,12 +142,9 @@ def cut_at_positives(frame: DataFrame, depth: int) -> DataFrame:
 
     Rows between two neighbouring positives can then share a cell without hiding any order that matters.
     """
-    positives = frame.filter(
-        F.col("positive") & (F.col("outcome") == POSITIVE)
-    )  # Spark pushes the first into the files
-    cuts = positives.groupBy("model", "edge").agg(F.sort_array(F.collect_set("score")).alias("cuts"))
-    frame = frame.join(F.broadcast(cuts), ["model", "edge"], "left").withColumn("reached", F.lit(0))
-    for jump in (2**bit for bit in reversed(range(depth.bit_length()))):  # a binary search, unrolled
-        passes = F.get("cuts", F.col("reached") + (jump - 1)) <= F.col("score")
-        frame = frame.withColumn("reached", F.col("reached") + F.when(passes, jump).otherwise(0))
-    return frame.withColumn("cut", F.get("cuts", F.col("reached") - 1)).drop("cuts", "reached")
+    frame = frame.withColumn("key", cell_of(F.col("edge")).bitwiseXOR(F.col("model")))
+    # Spark pushes the first of these tests into the files.
+    positives = frame.filter(F.col("positive") & (F.col("outcome") == POSITIVE))
+    cuts = positives.groupBy("key").agg(F.sort_array(F.collect_set("score")).alias("cuts"))
+    frame = in_new_method(frame).join(F.broadcast(cuts), "key", "left")
+    return with_highest_reached(frame, "cut", F.col("score"), F.col("cuts"), depth).drop("key", "cuts")

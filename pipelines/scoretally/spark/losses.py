@@ -6,10 +6,13 @@ from functools import reduce
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from scoretally.spark.expressions import constants
 from scoretally.tally import POSITIVE
 
 _EPSILON = 2.0**-52
-_SERIES_FROM = 15 / 16
+_STEPS = 256
+_SERIES_FROM = 1 / 16
+_LOSS_AT_STEP = [-math.log(max(step, 1) / _STEPS) for step in range(_STEPS + 1)]
 
 
 def with_losses(frame: DataFrame, logits: list[int]) -> DataFrame:
@@ -24,14 +27,17 @@ def with_losses(frame: DataFrame, logits: list[int]) -> DataFrame:
         # Subtracting from 1 would lose the digits of a confident mistake.
         of_outcome = F.when(is_logit & ~is_positive & (score > 0), 1 / (1 + F.exp(score))).otherwise(of_outcome)
 
-    # Spark's logarithm is slow. Near 1, where most rows are, five terms of 2 atanh(z) are as exact.
+    # Spark's logarithm is slow. From the next step up, whose logarithm is known, five terms of 2 atanh(z) are as exact.
+    above, scaled = F.col("above"), likelihood * _STEPS
+    known = F.get(constants(_LOSS_AT_STEP), above.cast("int"))
     square = z * z
     series = z * reduce(lambda tail, power: 2 / power + square * tail, (7, 5, 3, 1), F.lit(2 / 9))
     loss = (
         F.when(likelihood > 1 - _EPSILON, -math.log1p(-_EPSILON))
-        .when(likelihood > _SERIES_FROM, series)
+        .when(likelihood > _SERIES_FROM, known + series)
         .when(likelihood > _EPSILON, -F.log(likelihood))
         .otherwise(-math.log(_EPSILON))
     )
     frame = frame.withColumn("probability", as_probability).withColumn("likelihood", of_outcome)
-    return frame.withColumn("z", (1 - likelihood) / (1 + likelihood)).withColumn("loss", F.coalesce(loss, F.lit(0.0)))
+    frame = frame.withColumn("above", F.floor(scaled) + 1).withColumn("z", (above - scaled) / (above + scaled))
+    return frame.withColumn("loss", F.coalesce(loss, F.lit(0.0)))

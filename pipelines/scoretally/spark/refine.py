@@ -14,6 +14,9 @@ EXACT_UP_TO = 10_000  # labelled rows in a period
 _EXACT_WITH_UNLABELLED_UP_TO = 100_000
 _MOST_ZOOMS = 4
 _MOST_NEW_CELLS = 200_000  # in one period; past this, cutting at the positives is the smaller job
+_BAND_PIECES = 64, 20_000  # fewer gain nothing from tapering, and more would make too many cells
+_BAND_SHARE = 0.05
+_TAPER = 2.0**-10
 _MOST_CUTS = 3_000_000
 _AIM = 0.6  # of the tolerance, since splitting a cell may gain less than expected
 
@@ -43,17 +46,20 @@ def _doubt(cells: pd.DataFrame) -> tuple[float, Array, Array]:
 
 
 def _zoom(cells: pd.DataFrame, scores: Array, doubt: Array, tolerance: float) -> pd.DataFrame:
-    """The cells to split, with their new steps and the number of pieces that should give."""
-    spans = cells.groupby("edge").agg(low=("low", "min"), high=("high", "max"), rows=("rows", "sum"))
+    """The cells to split, with how to and the number of pieces that should give."""
+    spans = cells.groupby("cell").agg(low=("low", "min"), high=("high", "max"), rows=("rows", "sum")).sort_values("low")
     owner = np.searchsorted(spans.low.to_numpy(), scores, side="right") - 1
     # m pieces divide a cell's doubt by about m; m in proportion to its root makes the fewest cells.
     root = np.sqrt(np.bincount(owner, doubt, len(spans)))
     spans["pieces"] = root * root.sum() / (_AIM * tolerance)
     spans = spans[spans.pieces > 1]
-    step = 2.0 ** np.floor(np.log2((spans.high - spans.low) / spans.pieces))
-    finest = np.spacing(np.maximum(spans.low.abs(), spans.high.abs())) / 2
-    zoom = {"step": np.maximum(step, finest), "pieces": np.minimum(spans.pieces, spans.rows)}
-    return pd.DataFrame(zoom).reset_index()
+    spacing = np.spacing(np.maximum(spans.low.abs(), spans.high.abs())) / 2
+    widest = np.maximum(2.0 ** np.floor(np.log2((spans.high - spans.low) / spans.pieces)), spacing)
+    # A cell with much of the doubt holds a whole band of scores, which may crowd at its ends as probabilities do.
+    is_band = spans.pieces.between(*_BAND_PIECES) & (spans.pieces >= _BAND_SHARE * spans.pieces.sum())
+    finest = np.maximum(widest * np.where(is_band, _TAPER, 1), spacing)
+    slope = 2.0 ** np.ceil(np.log2(2 / spans.pieces))
+    return spans.assign(slope=slope, finest=finest, widest=widest, pieces=spans.pieces.clip(upper=spans.rows))
 
 
 def _cut_at_positives(grid: Grid, scored: pd.DataFrame, tolerance: float) -> None:
@@ -64,7 +70,7 @@ def _cut_at_positives(grid: Grid, scored: pd.DataFrame, tolerance: float) -> Non
             f"tolerance: {tolerance:g} would keep the scores of {scores.sum():,} positives, and the limit is "
             f"{_MOST_CUTS:,}. Use a tolerance such as 0.0001, or fewer periods or models in one run."
         )
-    grid.cut_depth = int(scores.groupby([positives.model, positives.edge]).sum().to_numpy().max(initial=1))
+    grid.cut_depth = int(scores.groupby([positives.model, positives.cell]).sum().to_numpy().max(initial=1))
 
 
 def refine(grid: Grid, population: pd.DataFrame, tolerance: float) -> set[int]:
@@ -82,7 +88,7 @@ def refine(grid: Grid, population: pd.DataFrame, tolerance: float) -> set[int]:
         elif tolerance:
             bound, scores, doubt = _doubt(cells)
             if bound > tolerance:
-                zooms.append(_zoom(cells, scores, doubt, tolerance).assign(model=model, period=period))
+                zooms.append(_zoom(cells, scores, doubt, tolerance).reset_index().assign(model=model, period=period))
                 again.add(int(period))
 
     if not tolerance:
@@ -91,7 +97,7 @@ def refine(grid: Grid, population: pd.DataFrame, tolerance: float) -> set[int]:
             _cut_at_positives(grid, scored, tolerance)
             return set(scored.period.tolist())
     elif zooms:
-        is_too_fine = any(zoom.pieces.sum() > _MOST_NEW_CELLS or not np.isfinite(zoom.step).all() for zoom in zooms)
+        is_too_fine = any(zoom.pieces.sum() > _MOST_NEW_CELLS or not np.isfinite(zoom.widest).all() for zoom in zooms)
         if is_too_fine or len(grid.zooms) == _MOST_ZOOMS:
             _cut_at_positives(grid, scored[scored.period.isin(again)], tolerance)
         else:

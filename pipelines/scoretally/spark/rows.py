@@ -12,10 +12,12 @@ from scoretally.periods import Window
 from scoretally.spark import values
 from scoretally.spark.columns import Columns, Field, failed_checks
 from scoretally.spark.conditions import type_mentioned_columns
+from scoretally.spark.expressions import on_executors
 from scoretally.spark.failures import blamed_on_input
 from scoretally.spark.folds import hashed_fold
 from scoretally.spark.frauds import LateLabels
 from scoretally.spark.times import read_time
+from scoretally.spark.values import TEXT
 from scoretally.spec import Settings
 from scoretally.spec.model import FOLD
 
@@ -64,6 +66,11 @@ class Rows:
         for name, read in (("weight", values.weight), ("amount", values.amount)):
             if found := columns.find(name, getattr(settings, name)):
                 self._selected[name] = read(columns, found)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether reading a row takes little code: no text to parse and no time zone to apply."""
+        return self.settings.timezone == "UTC" and not any(isinstance(kind, TEXT) for kind in self._columns.types_found)
 
     def _read_label(self) -> None:
         self.label = self._columns.find("label", self.settings.label)
@@ -127,7 +134,8 @@ class Rows:
         self._columns.check(found, found.column.isNull(), "no value", remedy)
 
     def _filtered(self, window: Window) -> DataFrame:
-        frame = self._columns.frame if self._where is None else self._columns.frame.filter(self._where)
+        frame = on_executors(self._columns.frame)
+        frame = frame if self._where is None else frame.filter(self._where)
         if self.time and self.settings.frauds and self.settings.as_of:
             # On the night that as_of stands for, later rows did not exist.
             window = Window.of((first, min(last, self.as_of)) for first, last in window.ranges)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import reduce
-from itertools import accumulate
 from operator import add
 from typing import Any
 
@@ -12,7 +11,8 @@ from pyspark.sql import functions as F
 
 from scoretally.metrics.batch import as_compared
 from scoretally.periods import ALL, Window
-from scoretally.spark.grid import Grid, Locator, cut_at_positives
+from scoretally.spark.expressions import counter, in_new_method, pick
+from scoretally.spark.grid import Grid, Locator, cell_of, cut_at_positives
 from scoretally.spark.levels import SEGMENT_WIDTH, Levels, level_mark
 from scoretally.spark.losses import with_losses
 from scoretally.spark.rows import Rows
@@ -23,10 +23,7 @@ from scoretally.tally import ENTITY, ENTITY_GROUPS, JOINT, NEGATIVE, POSITIVE, S
 MAX_CELLS = 12_000_000
 BAD = UNSCORED + 1  # the outcome of a row that fails a check
 NO_DAY = -(2**24)  # the period of undated rows
-
-
-# The small integers that tell cells apart share one key, since each key slows Spark's hash table.
-_BITS = {"outcome": 3, "is_at_cut": 1, "model": 6, "view": 10, "group": 7, "label_id": 32}
+_SCATTER = 1_000_003  # a prime, above the number of slots in Spark's fast hash table
 
 
 @dataclass(frozen=True)
@@ -39,38 +36,36 @@ class View:
     mark: str  # the column of integers that splits them further: by level, by fold, or by which models scored
 
 
-def _pick(index: Column, choices: list[Column]) -> Column:
-    """`choices[index]`, without building an array for every row."""
-    if len(choices) == 1:
-        return choices[0]
-    picked = F.when(index == 0, choices[0])
-    for position, choice in enumerate(choices[1:-1], start=1):
-        picked = picked.when(index == position, choice)
-    return picked.otherwise(choices[-1])
-
-
 def _or_zero(score: Column) -> Column:
     return F.coalesce(score + 0.0, F.lit(0.0))  # adding zero turns -0.0 into 0.0
 
 
-def _counter(count: int) -> Column:
-    return F.explode(F.lit(list(range(count)))) if count > 1 else F.lit(0)
+class _Packing:
+    """Small integers side by side in as few 64-bit words as hold them, since each key slows Spark's hash table."""
 
+    def __init__(self, bits: dict[str, int]) -> None:
+        self._places: dict[str, tuple[str, int, int]] = {}  # each field's word, shift and bits
+        word = shift = 0
+        for name, size in bits.items():
+            word, shift = (word, shift) if shift + size <= 64 else (word + 1, 0)
+            self._places[name] = f"word{word}", shift, size
+            shift += size
 
-def _packed(fields: dict[str, Column]) -> Column:
-    shifts = dict(zip(_BITS, accumulate(_BITS.values(), initial=0), strict=False))
-    return reduce(
-        lambda left, right: left.bitwiseOR(right),
-        (F.shiftleft(column.cast("long"), shifts[name]) for name, column in fields.items()),
-    )
+    def pack(self, fields: dict[str, Column]) -> dict[str, Column]:
+        words: dict[str, Column] = {}
+        for name, column in fields.items():
+            word, shift, _ = self._places[name]
+            shifted = F.shiftleft(column.cast("long"), shift)
+            words[word] = words[word].bitwiseOR(shifted) if word in words else shifted
+        return words
 
-
-def _unpacked(packed: pd.Series) -> dict[str, Any]:
-    shifts = accumulate(_BITS.values(), initial=0)
-    return {
-        name: ((packed.to_numpy() >> shift) & (2**bits - 1)).astype("int32")
-        for (name, bits), shift in zip(_BITS.items(), shifts, strict=False)
-    }
+    def unpack(self, found: pd.DataFrame) -> dict[str, Any]:
+        """The fields, in place of the words in `found`."""
+        words = {word: found.pop(word).to_numpy() for word in {word for word, _, _ in self._places.values()}}
+        return {
+            name: ((words[word] >> shift) & (2**bits - 1)).astype("int32")
+            for name, (word, shift, bits) in self._places.items()
+        }
 
 
 class Scan:
@@ -93,6 +88,9 @@ class Scan:
             self.views.append(View(ENTITY, ALL, "link_edge", "cover"))
         if self._has_joint:  # last, because the champion goes without it
             self.views.append(View(JOINT, ALL, "link_edge", "partner_cell"))
+        # `period` may be negative, so nothing may lie above it.
+        bits = {"outcome": 3, "model": 6, "view": 10, "is_at_cut": 1, "group": 7, "label_id": 1, "period": 32}
+        self._packing = _Packing(bits | {"label_id": 31} if s.positive else bits)
 
     def _by_model(self, window: Window) -> DataFrame:
         """One row per row and model, with its `outcome`, and a `score` that is 0 where there is none."""
@@ -108,9 +106,10 @@ class Scan:
                 F.xxhash64(F.col("entity").cast("string"))
             )
             shared["group"] = F.coalesce(F.pmod(identity, F.lit(ENTITY_GROUPS)), F.lit(0))
-        frame = frame.withColumns(shared).withColumn("model", _counter(self._models))
+        is_short = self.rows.is_plain and self._models == len(self.views) == 1  # enough to stay in one Java method
+        frame = frame.withColumns(shared).withColumn("model", F.lit(0) if is_short else counter(self._models))
 
-        score = _pick(F.col("model"), scores)
+        score = pick(F.col("model"), scores)
         outcome = (
             F.when(F.col("is_bad"), BAD)
             .when(score.isNull() | (F.col("period") == NO_DAY), UNSCORED)
@@ -118,15 +117,17 @@ class Scan:
             .when(F.isnull("positive"), UNLABELLED)
             .otherwise(NEGATIVE)
         )
-        own = {"outcome": outcome, "score": _or_zero(F.when(~F.col("is_bad").eqNullSafe(True), score))}
+        own = {"score": _or_zero(F.when(F.col("outcome") < UNSCORED, score))}
         if self._models > 1:  # the champion needs to know which challengers scored a row; they, only whether it did
             own["cover"] = F.when(F.col("model") == 0, F.col("cover")).otherwise(F.col("cover").bitwiseAND(1))
-        return frame.withColumns(own)
+        return frame.withColumn("outcome", outcome).withColumns(own)
 
     def _with_edges(self, frame: DataFrame, grid: Grid) -> DataFrame:
         """Add the columns that the views name."""
         own = Locator(grid, self._thresholds)
         frame = own.locate(frame)
+        if self.views[1:] and (grid.zooms or any(self._thresholds)):
+            frame = in_new_method(frame)
         wanted = {view.edge for view in self.views}
         steps = {}
         if "segment_edge" in wanted:
@@ -144,42 +145,41 @@ class Scan:
             steps["link_edge"] = own.coarse_step(link_width)
         edges = {name: own.edge_for(F.col(name), splits_at_thresholds=name != "link_edge") for name in steps}
         if self._has_joint:
-            partner = Locator(grid, self._thresholds, "partner_")
+            partner = Locator(grid, self._thresholds[:1], "partner_")
             frame = partner.locate(
                 frame.withColumns({"partner_model": F.lit(0), "partner_score": _or_zero(F.col("score0"))})
             )
             steps["partner_cell"] = partner.coarse_step(link_width)
-            edges["partner_cell"] = F.xxhash64(partner.edge_for(F.col("partner_cell")))
+            edges["partner_cell"] = cell_of(partner.edge_for(F.col("partner_cell")))
         if steps:
-            frame = frame.withColumns(steps).withColumns(edges)
+            frame = (frame if grid.is_exact else frame.withColumns(steps)).withColumns(edges)
         if grid.cut_depth:
             frame = cut_at_positives(frame, grid.cut_depth).withColumn("edge", F.greatest("edge", "cut"))
-        return frame
+        return frame.withColumns({edge: cell_of(F.col(edge)) for edge in wanted})
 
     def _with_views(self, frame: DataFrame) -> DataFrame:
         """One row per row, model and view."""
         if not self._has_joint:
-            return frame.withColumn("view", _counter(len(self.views)))
+            return frame.withColumn("view", counter(len(self.views)) if self.views[1:] else F.lit(0))
         every = list(range(len(self.views)))
         is_joint = (F.col("model") > 0) & (F.col("cover") == 1) & (F.col("outcome") < UNLABELLED)
         return frame.withColumn("view", F.explode(F.when(is_joint, F.lit(every)).otherwise(F.lit(every[:-1]))))
 
     def _keys(self, grid: Grid) -> dict[str, Column]:
         view, outcome = F.col("view"), F.col("outcome")
-        fields = {name: F.col(name) for name in ("outcome", "model", "view")}
+        fields = {name: F.col(name) for name in ("outcome", "model", "view", "period")}
         fields["label_id"] = F.when(outcome == NEGATIVE, F.col("label_id").bitwiseAND(2**31 - 1)).otherwise(0)
         if grid.cut_depth:
             is_fine = view.isin([index for index, each in enumerate(self.views) if each.edge == "edge"])
             fields["is_at_cut"] = is_fine & F.col("score").eqNullSafe(F.col("cut"))
         if self.settings.entity:
             fields["group"] = F.when(view == len(self.views) - 1, F.col("group")).otherwise(0)
-        edge = _pick(view, [F.col(each.edge) for each in self.views])
-        keys = {"packed": _packed(fields), "edge": F.when(outcome < UNSCORED, edge).otherwise(0.0)}
+        keys = self._packing.pack(fields) | {"cell": pick(view, [F.col(each.edge) for each in self.views])}
         if len(self.views) > 1 or self._models > 1:
             marks = [
                 F.lit(0) if each.mark == "cover" and self._models == 1 else F.col(each.mark) for each in self.views
             ]
-            keys["mark"] = F.coalesce(_pick(view, marks), F.lit(0)).cast("long")
+            keys["mark"] = F.coalesce(pick(view, marks), F.lit(0)).cast("long")
         return keys
 
     def _sums(self) -> dict[str, Column]:
@@ -204,13 +204,12 @@ class Scan:
         frame = with_losses(self._with_edges(self._by_model(window), grid), logits)
         keys = self._keys(grid)
         frame = self._with_views(frame).withColumns(keys)
-        # Spark's fast hash table indexes by a key's lowest bits, which are zero in every edge.
-        scatter = F.hash("edge", "period").bitwiseAND(2**31 - 1)
-        period = F.shiftleft(F.col("period").cast("long"), 32).bitwiseOR(scatter).alias("period")
-        return frame.groupBy(*keys, period).agg(*(column.alias(name) for name, column in self._sums().items()))
+        # Spark's fast hash table indexes by the keys' lowest bits, so all of the first word's are stirred into those.
+        stirred = {"cell": F.col("cell").bitwiseXOR(F.col("word0") % _SCATTER)}
+        sums = (column.alias(name) for name, column in self._sums().items())
+        return frame.withColumns(stirred).groupBy(*keys).agg(*sums).withColumns(stirred)
 
     def run(self, window: Window, grid: Grid) -> pd.DataFrame:
         """One row per cell. One more than MAX_CELLS means that there were too many to fetch."""
         found = to_pandas(self.query(window, grid).limit(MAX_CELLS + 1))
-        decoded = {"period": found.period.to_numpy() >> 32} | _unpacked(found.pop("packed"))
-        return pd.DataFrame(dict(found.items()) | decoded, copy=False)
+        return pd.DataFrame(self._packing.unpack(found) | dict(found.items()), copy=False)

@@ -1,6 +1,5 @@
 """Reading time columns into days and periods, whatever the session's time zone."""
 
-import json
 import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -14,6 +13,7 @@ from pyspark.sql import types as T
 
 from scoretally.periods import PeriodKind, Window, days_of, label_of, shifted
 from scoretally.spark.columns import Columns, Field
+from scoretally.spark.expressions import constants
 from scoretally.spark.values import TEXT, is_missing, number, trimmed, try_cast
 
 EPOCH = date(1970, 1, 1)
@@ -23,7 +23,11 @@ _EPOCH_UNITS = {"epoch_seconds": 1e6, "epoch_millis": 1e3, "epoch_micros": 1.0, 
 _FIRST_DAY, _LAST_DAY = ((day - EPOCH).days for day in (date.min, date.max))
 _LEAP_CYCLE = 4 * 365 + 1
 _MOST_RANGES = 16
+_TYPED = (T.TimestampType, T.TimestampNTZType, T.DateType)
 
+# The spellings that nearly all tables use, which Spark reads as they stand.
+_ISO_DAY, _ISO_CLOCK = r"^\d{4}-\d\d-\d\d", r"[T ]\d\d:\d\d:\d\d(?:\.\d+)?"
+_ISO_PLAIN, _ISO_ZONED = rf"{_ISO_DAY}(?:{_ISO_CLOCK})?\z", rf"{_ISO_DAY}{_ISO_CLOCK}(?:Z|[+-]\d\d:\d\d)\z"
 _CLOCK = r"[T ]\s*\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"
 _ZONED = rf"^\d{{4}}-\d\d?-\d\d?{_CLOCK}\s*(?:Z|UTC|GMT|[+-]\d\d?(?::?\d\d)?|[A-Za-z]+/[\w/+-]+)$"
 _TAIL = rf"(?:{_CLOCK}(?: ?[AaPp][Mm])?)?$"
@@ -43,29 +47,35 @@ def nanos_to_micros(nanos: Column) -> Column:
 
 
 def _utc_day(micros: Column) -> Column:
-    day = F.floor(micros / float(_DAY))
+    # Whole numbers divide fastest, but toward zero. Dropping a day's factor of 2^13 leaves room to lift them above it.
+    odd_part, lift = _DAY >> 13, 2**27
+    day = F.call_function("div", F.shiftright(micros, 13) + lift * odd_part, F.lit(odd_part)) - lift
     return F.date_from_unix_date(day.cast("int"))
 
 
+def _local_day(instant: Column, zone: str) -> Column:
+    return _utc_day(F.unix_micros(instant if zone == "UTC" else F.from_utc_timestamp(instant, zone)))
+
+
 @cache
-def _days_into_period(kind: PeriodKind) -> str:
-    """For each day of a four-year cycle from 1970, how far it is into its period, as JSON."""
+def _days_into_period(kind: PeriodKind) -> list[int]:
+    """For each day of a four-year cycle from 1970, how far it is into its period."""
     days = (EPOCH + timedelta(offset) for offset in range(_LEAP_CYCLE))
-    return json.dumps([(day - days_of(label_of(day, kind))[0]).days for day in days], separators=(",", ":"))
+    return [(day - days_of(label_of(day, kind))[0]).days for day in days]
 
 
 def _start(day: Column, kind: PeriodKind) -> Column:
     if kind in ("day", "week"):
         return day if kind == "day" else F.trunc(day, kind)
     # Until 2100 the calendar repeats every four years, and a look-up is much faster than trunc.
-    number, table = F.unix_date(day), F.from_json(F.lit(_days_into_period(kind)), "array<int>")
-    looked_up = F.date_from_unix_date(number - F.get(table, number % _LEAP_CYCLE))
-    return F.when(number.between(0, (date(2099, 12, 31) - EPOCH).days), looked_up).otherwise(F.trunc(day, kind))
+    number = F.unix_date(day)
+    start = F.date_from_unix_date(number - F.get(constants(_days_into_period(kind), "int"), number % _LEAP_CYCLE))
+    return F.when(number.between(0, (date(2099, 12, 31) - EPOCH).days), start).otherwise(F.trunc(day, kind))
 
 
 @dataclass(frozen=True)
 class Moments:
-    """A time column, read. Each row has an instant, a zoneless day, or neither."""
+    """A time column, read. It has either instants or days, which are null where a row has no time."""
 
     found: Field
     zone: str
@@ -75,55 +85,60 @@ class Moments:
 
     def start(self, kind: PeriodKind) -> Column:
         """The first day of each row's period."""
-        starts = [] if self.plain_day is None else [_start(self.plain_day, kind)]
-        if self.micros is not None and self.zone == "UTC":
-            starts.append(_start(_utc_day(self.micros), kind))
-        elif self.micros is not None:
-            local = F.unix_micros(F.from_utc_timestamp(F.timestamp_micros(self.micros), self.zone))
-            # Zone rules are slow to apply, and only matter within hours of a period's edge.
-            early, late = (_start(_utc_day(self.micros + sign * _WIDEST_OFFSET), kind) for sign in (-1, 1))
-            exact = _start(_utc_day(local), kind)
-            starts.append(exact if kind == "day" else F.when(early == late, early).otherwise(exact))
-        return F.coalesce(*starts)
+        if self.micros is None:
+            assert self.plain_day is not None
+            return _start(self.plain_day, kind)
+        exact = _start(_local_day(F.timestamp_micros(self.micros), self.zone), kind)
+        if self.zone == "UTC" or kind == "day":
+            return exact
+        # Zone rules are slow to apply, and only matter within hours of a period's edge.
+        early, late = (_start(_utc_day(self.micros + sign * _WIDEST_OFFSET), kind) for sign in (-1, 1))
+        return F.when(early == late, early).otherwise(exact)
 
-    def _from(self, day: date) -> Column:
-        """Whether a row is on or after `day`, in a form that Spark can skip files by."""
+    def _midnight(self, day: date) -> Column:
         if isinstance(self.found.type, T.TimestampType):
             midnight = datetime.combine(day, time(), ZoneInfo(self.zone)) - datetime.combine(EPOCH, time(), UTC)
-            return self.found.column >= F.timestamp_seconds(F.lit(int(midnight.total_seconds())))
-        if isinstance(self.found.type, T.TimestampNTZType | T.DateType):
-            return self.found.column >= F.lit(day.isoformat()).cast(self.found.type)
-        return self.start("day") >= F.lit(day.isoformat()).cast("date")
+            return F.timestamp_seconds(F.lit(int(midnight.total_seconds())))
+        return F.lit(day.isoformat()).cast(self.found.type if isinstance(self.found.type, _TYPED) else "date")
 
-    def within(self, window: Window, slack: int = 0) -> Column:
-        """A filter that keeps at least the window's rows, and those with no readable time."""
-        is_typed = isinstance(self.found.type, T.TimestampType | T.TimestampNTZType | T.DateType)
-        kept = [(self.found.column if is_typed else self.start("day")).isNull()]
-        ranges = window.ranges
+    def _keeps(self, moment: Column, window: Window, slack: int) -> Column:
+        kept, ranges = [moment.isNull()], window.ranges
         for first, last in ranges if len(ranges) <= _MOST_RANGES else [(ranges[0][0], ranges[-1][1])]:
             first, after = shifted(first, -slack), shifted(last, slack + 1)
             ends = [F.lit(True)]
             if first > date.min:
-                in_its_month = [] if self.is_month is None else [self.is_month & self._from(first.replace(day=1))]
-                ends.append(reduce(or_, in_its_month, self._from(first)))
+                is_on = moment >= self._midnight(first)
+                if self.is_month is not None:
+                    is_on |= (moment >= self._midnight(first.replace(day=1))) & self.is_month
+                ends.append(is_on)
             if after < date.max:
-                ends.append(~self._from(after))
+                ends.append(moment < self._midnight(after))
             kept.append(reduce(and_, ends))
         return reduce(or_, kept)
 
+    def within(self, window: Window, slack: int = 0) -> Column:
+        """A filter that keeps at least the window's rows, and those with no readable time. Spark skips files by it."""
+        if isinstance(self.found.type, _TYPED):
+            return self._keeps(self.found.column, window, slack)
+        # A filter would parse the text again at each mention; a lambda's argument is worked out once.
+        return F.exists(F.array(self.start("day")), lambda day: self._keeps(day, window, slack))
+
 
 def _from_text(found: Field, zone: str) -> Moments:
-    text = trimmed(found.column.cast("string"))
-    is_zoned = (F.length(text) > 16) & text.rlike(_ZONED)
+    raw = found.column.cast("string")
+    text = trimmed(raw)
     # Spark reads a zone only after seconds, and an offset such as +0100 only with its colon.
     with_seconds = F.regexp_replace(text, r"([T ]\d\d?:\d\d)(?!:)", "$1:00")
-    instant = try_cast(F.regexp_replace(with_seconds, r"\s*([+-]\d\d)(\d\d)$", "$1:$2"), "timestamp")
-    is_iso_day = (F.length(text) == 10) & text.like("____-__-__")  # the usual case, without a regex
-    spelled = F.when(is_iso_day, text)
-    for pattern, iso in _DATES.items():
-        spelled = spelled.when(text.rlike(pattern), F.regexp_replace(text, pattern, iso))
-    is_month = (F.length(text) < 8) & text.rlike(_MONTH)
-    return Moments(found, zone, F.when(is_zoned, F.unix_micros(instant)), try_cast(spelled, "date"), is_month)
+    zoned = F.when(raw.rlike(_ISO_ZONED), raw).when(
+        (F.length(raw) > 16) & text.rlike(_ZONED), F.regexp_replace(with_seconds, r"\s*([+-]\d\d)(\d\d)$", "$1:$2")
+    )
+    respelled = F.coalesce(*(F.when(text.rlike(way), F.regexp_replace(text, way, iso)) for way, iso in _DATES.items()))
+    day = F.coalesce(
+        try_cast(F.when(raw.rlike(_ISO_PLAIN), F.substring(raw, 1, 10)), "date"),
+        _local_day(try_cast(zoned, "timestamp"), zone),
+        try_cast(respelled, "date"),
+    )
+    return Moments(found, zone, plain_day=day, is_month=(F.length(text) < 8) & text.rlike(_MONTH))
 
 
 def _from_pattern(found: Field, zone: str, pattern: str) -> Moments:

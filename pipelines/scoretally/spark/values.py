@@ -7,6 +7,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from scoretally.spark.columns import Columns, Field
+from scoretally.spark.expressions import constants
 
 TEXT = (T.StringType, T.VarcharType, T.CharType)
 _DOUBLE = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
@@ -30,15 +31,18 @@ def trimmed(text: Column) -> Column:
 
 def is_missing(text: Column) -> Column:
     """Whether text is null, blank, or one of the ways that pandas, R, Excel and Hive write null."""
-    return text.isNull() | F.lower(trimmed(text)).isin(_MISSING)
+    return text.isNull() | F.array_contains(constants(_MISSING, "string"), F.lower(trimmed(text)))
 
 
 def parsed(columns: Columns, text: Column) -> Column:
-    text = F.translate(trimmed(text), ",.", ".,") if columns.decimal == "," else trimmed(text)
+    as_it_stands, text = text, trimmed(text)  # most numbers need neither trimming nor translating, which are slow
+    if columns.decimal == ",":
+        as_it_stands = F.when(~as_it_stands.contains("."), F.replace(as_it_stands, F.lit(","), F.lit(".")))
+        text = F.translate(text, ",.", ".,")
     # 1,250 may be a decimal, so a thousands mark counts only before a decimal mark, or once `decimal` is set.
     grouped = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)" + "?" * columns.is_decimal_given + "$"
     ungrouped = F.when(text.rlike(grouped), F.translate(text, ",", "").cast("double"))
-    return F.coalesce(try_cast(text, "double"), ungrouped)
+    return F.coalesce(try_cast(as_it_stands, "double"), try_cast(text, "double"), ungrouped)
 
 
 def _without_nan(value: Column) -> Column:
@@ -115,8 +119,9 @@ def label(columns: Columns, found: Field, positive: str | None) -> tuple[Column,
     """Whether a row is positive (null when unlabelled), and an integer that tells label values apart."""
     if isinstance(found.type, TEXT):
         text = F.lower(trimmed(found.column))
-        truth = F.when(text == "true", 1.0).when(text == "false", 0.0)
-        value = F.coalesce(parsed(columns, found.column), truth)
+        may_be_number = (text < "a") | text.startswith("inf")  # a cast that fails is slow
+        usual = F.when(text.isin("0", "false"), 0.0).when(text.isin("1", "true"), 1.0)
+        value = F.coalesce(usual, F.when(may_be_number, parsed(columns, found.column)))
         is_labelled = ~is_missing(found.column)
         identity = F.when(value.isNull(), F.hash(text)).otherwise(F.hash(value))
     elif isinstance(found.type, T.NumericType | T.BooleanType | T.NullType):
