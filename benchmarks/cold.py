@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -19,13 +20,20 @@ SparkSession.builder.config(map=settings | {"spark.log.level": "OFF"}).getOrCrea
 """
 
 
-def _submit(master: str, *arguments: object, log: str) -> None:
+def _submit(master: str, job: str, *arguments: object, log: str) -> None:
     settings = {"driver.host": "127.0.0.1", "driver.bindAddress": "127.0.0.1", "ui.enabled": "false"}
     settings |= {"eventLog.enabled": "true", "eventLog.compress": "false", "eventLog.dir": log}
     options = [part for name, value in settings.items() for part in ("--conf", f"spark.{name}={value}")]
     programs = Path(sys.executable).parent
     subprocess.run(
-        [programs / "spark-submit", "--master", master, *options, "jobs/evaluate.py", *map(str, arguments)],
+        [
+            programs / "spark-submit",
+            "--master",
+            master,
+            *options,
+            f"jobs/{job.replace('-', '_')}.py",
+            *map(str, arguments),
+        ],
         env=os.environ | {"PATH": f"{programs}:{os.environ['PATH']}", "SPARK_LOCAL_IP": "127.0.0.1"},
         check=True,
         capture_output=True,
@@ -76,6 +84,22 @@ def quick() -> None:
             show(name, seconds(lambda arguments=arguments: scoretally(*arguments), runs=5))
 
 
+def interfaces() -> None:
+    """Seconds through the command line and spark-submit (local, untuned), for 12,000 and 4.8 million rows."""
+    fit = {"label": "is_fraud", "entity": "card_id", "features": NIGHTLY["scores"], "folds": 2}
+    fit["candidates"] = "{model: {estimator: LogisticRegression, params: {maxIter: 5}}}"
+    for rows in data.SIZES:
+        with tempfile.TemporaryDirectory() as store, tempfile.TemporaryDirectory() as log:
+            jobs = {
+                "the nightly job": ["evaluate", data.shuffled(rows), *flags(NIGHTLY), "--store", store, "--rebuild"],
+                "one model from CSV": ["evaluate", data.shuffled_csv(rows), *flags(HEADLINE)],
+                "cross-validate, 2 fits": ["cross-validate", data.shuffled(rows), *flags(fit)],
+            }
+            for name, arguments in jobs.items():
+                own = show(f"{name}, {rows:,} rows: command", seconds(partial(scoretally, *arguments)))
+                show("  spark-submit", seconds(partial(_submit, "local[*]", *arguments, log=log)), own)
+
+
 def large() -> None:
     """480 million rows on a 2 GB heap. The 48 million are read ten times over."""
     with mock.patch.dict(os.environ, SPARK_DRIVER_MEMORY="2g"):
@@ -91,9 +115,10 @@ def large() -> None:
 
 def wide() -> None:
     """Many slices of 48 million rows, on a 4 GB heap, with the store written."""
-    models = ", ".join(f"power(champion, 1 + {index} / 10d) m{index}" for index in range(10))
+    models = ", ".join(f"champion + (challenger - champion) * {index / 9}d m{index}" for index in range(10))
     ten = f"select paid_at, is_fraud, {models} from parquet.`{data.payments().resolve()}`"
     cases = {
+        "one model, 12 months": [data.payments(), *flags(HEADLINE)],
         "5,000 segment levels, 60,000 slices": [data.other_scores(), *flags(HEADLINE), "--segments=merchant"],
         "730 days": [data.two_years(), *flags(HEADLINE), "--period=day"],
         "10 models": [f"--sql={ten}", *flags(HEADLINE | {"scores": [f"m{index}" for index in range(10)]})],
@@ -110,7 +135,7 @@ def cluster() -> None:
     for executors, times in ((1, 1), (2, 1), (2, 3)):
         with tempfile.TemporaryDirectory() as log:
             master, arguments = f"local-cluster[{executors},1,2048]", [data.repeated(times).resolve(), *flags(HEADLINE)]
-            taken = seconds(lambda m=master, a=arguments, log=log: _submit(m, *a, log=log))
+            taken = seconds(lambda m=master, a=arguments, log=log: _submit(m, "evaluate", *a, log=log))
             show(
                 f"{executors} executor{'s' * (executors > 1)}, {48 * times} million rows", taken, note=_task_totals(log)
             )

@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow import csv
 from scipy.special import expit
 
 from scoretally.demo import month_of_payments
 
 FOLDER = Path("out/bench")
 ROWS_A_MONTH = 4_000_000
+SIZES = (12_000, 4_800_000)  # of the shuffled tables
 
 
 def _table(name: str, months: int, make: Callable[[int], pa.Table]) -> Path:
@@ -78,6 +80,14 @@ def shuffled(rows: int) -> Path:
         return year.set_column(0, "payment_id", ids).take(np.random.default_rng(part).permutation(len(year)))
 
     return _table(f"shuffled-{rows}", 4, make)
+
+
+def shuffled_csv(rows: int) -> Path:
+    """Their times, labels and champion as one CSV file."""
+    path = FOLDER / f"shuffled-{rows}.csv"
+    if not path.exists():
+        csv.write_csv(pq.read_table(shuffled(rows), columns=["paid_at", "is_fraud", "champion"]), path)
+    return path
 
 
 def small() -> Path:

@@ -16,8 +16,6 @@ from benchmarks.timing import HEADLINE, NIGHTLY, seconds
 from benchmarks.warm import spark
 from scoretally.demo import SETTINGS
 
-SIZES = (12_000, 4_800_000)
-
 Case = tuple[str, Callable[[], Any]]
 
 
@@ -83,9 +81,8 @@ def _evaluations(rows: int, store: str) -> Iterator[Case]:
 
 
 def _selections(rows: int) -> Iterator[Case]:
-    source = _saved(spark().read.parquet(str(data.shuffled(rows))), rows, "plain")
     scores = ["champion", "challenger"]
-    labelled = {"source": source, "spark": spark(), "label": "is_fraud"}
+    labelled = {"source": str(data.shuffled(rows)), "spark": spark(), "label": "is_fraud"}
     given = labelled | {"entity": "card_id", "features": scores}
     model = {"estimator": "LogisticRegression", "params": {"maxIter": 5}}
     yield "bias_variance, 2 refits", partial(scoretally.bias_variance, **labelled, scores=scores)
@@ -102,7 +99,7 @@ def _selections(rows: int) -> Iterator[Case]:
 def features() -> None:
     """Seconds through Python in a warm session, for 12,000 and 4.8 million rows. ONLY=TEXT picks by name."""
     with tempfile.TemporaryDirectory() as store:
-        small, large = ([*_evaluations(rows, store), *_selections(rows)] for rows in SIZES)
+        small, large = ([*_evaluations(rows, store), *_selections(rows)] for rows in data.SIZES)
         seconds(large[0][1], warm_ups=3)
         for (name, few), (_, many) in zip(small, large, strict=True):
             if any(text in name for text in os.environ.get("ONLY", "").split("|")):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from scoretally.gates import gate_problems
+from scoretally.gates.problems import gate_problems
 from scoretally.metrics import METRICS
 from scoretally.metrics.tables import COLUMNS
 from scoretally.spec import Settings, parse_settings, read_yaml

@@ -10,13 +10,13 @@ import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
 
 from scoretally.errors import InputError, refuse
-from scoretally.gates import gate_problems
+from scoretally.gates.problems import gate_problems
 from scoretally.periods import UNDATED, Window, days_of, label_of, preceding
 from scoretally.result import TABLES, Result
 from scoretally.spark.failures import blamed_on_input
 from scoretally.spark.publish import publish, publish_problems
 from scoretally.spark.rows import Rows, wanted_columns
-from scoretally.spark.sources import open_source
+from scoretally.spark.sources import is_frame, open_source, session_for, with_source
 from scoretally.spark.tallying import tally_rows
 from scoretally.spec import Settings, read_config, salvage_settings
 from scoretally.store.commits import State
@@ -68,10 +68,6 @@ def _check_usable(tally: Tally, settings: Settings, state: State) -> None:
     )
 
 
-def _session(source: object, spark: SparkSession | None) -> SparkSession:
-    return spark or getattr(source, "sparkSession", None) or SparkSession.builder.getOrCreate()
-
-
 def evaluate(
     source: DataFrame | pd.DataFrame | str | PathLike[str] | Mapping[str, Any] | None = None,
     *,
@@ -93,19 +89,16 @@ def evaluate(
 
 def run(source: Any, spark: SparkSession | None, values: Mapping[str, Any]) -> Result:
     """`evaluate`, for callers that have gathered the settings and show the warnings themselves."""
-    is_frame = isinstance(source, pd.DataFrame) or hasattr(source, "sparkSession")
-    settings, problems = salvage_settings(
-        values if source is None else {**values, "source": None if is_frame else source}
-    )
+    settings, problems = salvage_settings(with_source(values, source))
     problems += gate_problems(settings, settings.scores)
-    if not (is_frame or settings.source):
+    if not (is_frame(source) or settings.source):
         raise InputError(*problems or ["source is required: a path, {table: ...} or {sql: ...}"])
     as_of = settings.as_of or settings.today()
-    session = _session(None if isinstance(source, pd.DataFrame) else source, spark)
+    session = session_for(source, spark)
     store, state = Store.at(settings.store) if settings.store else None, State([])
     try:
         rows = Rows(
-            open_source(session, source if is_frame else settings.source, wanted_columns(settings)),
+            open_source(session, source if is_frame(source) else settings.source, wanted_columns(settings)),
             settings,
             as_of,
         )

@@ -12,7 +12,7 @@ def daily_precisions(frame, model, k):
         earlier = caught.setdefault(day.month, set())
         queue = rows[~rows.card.isin(earlier)].groupby("card")[[model, "y"]].max()
         hits = 0
-        for card, (score, is_positive) in queue.iterrows():
+        for card, (score, is_positive) in queue[queue.y == 1].iterrows():
             above, tied = (queue[model] > score).sum(), (queue[model] == score).sum()
             hits += is_positive * min(max(k - above, 0) / tied, 1)
             earlier |= {card} if is_positive and above + tied <= k else set()
@@ -31,3 +31,15 @@ def test_precision_at_k_against_a_review_by_hand(spark, period, since, label, da
     for model, k in (("s", 1), ("s", 5), ("t", 5)):
         found = figure(result, "entity_precision_at_k", k, model=model, period=label).value
         assert found == pytest.approx(daily_precisions(frame, model, k)[days].mean())
+
+
+@pytest.mark.parametrize("has_a_quiet_day", [False, True])
+def test_only_high_scores_are_ranked_unless_a_day_runs_short_of_them(spark, actions, has_a_quiet_day):
+    frame = sample(1, 36_000, prevalence=0.05).assign(card=lambda rows: rows.id % 900, t=lambda rows: rows.t.round(3))
+    is_quiet = (frame["at"].dt.strftime("%m-%d") == "02-20") & has_a_quiet_day
+    frame.loc[is_quiet, "t"] /= 1000
+    result = scoretally.evaluate(frame, spark=spark, label="y", scores=["s", "t"], time="at", entity="card", top_k=1)
+    assert ["floor0" in plan for plan in actions if "rank(" in plan] == [True] + [False] * has_a_quiet_day
+    for model in "st":
+        found = figure(result, "entity_precision_at_k", 1, model=model).value
+        assert found == pytest.approx(daily_precisions(frame, model, 1).mean())

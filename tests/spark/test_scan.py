@@ -1,14 +1,19 @@
 """The tally from Spark against the rows that it came from."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from pyspark.sql import functions as F
 from scipy.special import expit
 from sklearn.metrics import brier_score_loss, log_loss
 
 import scoretally
 from scoretally import InputError
-from scoretally.spark import levels, tallying
+from scoretally.spark import levels, scan, tallying
+from scoretally.spark.losses import with_losses
+from scoretally.spark.transfer import to_pandas
 from tests.oracles import SHAPES, assert_same_tables, assert_within_bounds, figure, sample
 from tests.tallies import result_of
 
@@ -74,6 +79,48 @@ def test_ordinary_scores_and_all_checks_take_one_scan_with_no_python(spark, shap
     assert [plan.count("FileScan") for plan in actions] == [1]
     assert "Python" not in actions[0]
     assert figure(result, "rows", model="t").value == len(shaped)
+
+
+def test_generated_code_stays_short_enough_for_the_jvm_to_compile(spark, shaped, tmp_path, monkeypatch):
+    sizes = []
+
+    def recording(query):
+        table = to_pandas(query)
+        code = spark._jvm.PythonSQLUtils.explainString(query._jdf.queryExecution(), "codegen")
+        sizes.append(max(map(int, re.findall(r"maxMethodCodeSize:(\d+)", code))))
+        return table
+
+    monkeypatch.setattr(scan, "to_pandas", recording)
+    wide = shaped[["y", "at", "s", "spike", "w", "amount", "card", "shop"]].assign(**{f"x{n}": 1 for n in range(60)})
+    wide.to_csv(tmp_path / "wide.csv", index=False)
+    settings = {"label": "y", "time": "at", "weight": "w", "amount": "amount", "thresholds": np.linspace(0, 1, 200)}
+    more = {"entity": "card", "folds": 3, "segments": "shop", "timezone": "Europe/Paris", "since": "2026-02"}
+    scoretally.evaluate(tmp_path / "wide.csv", spark=spark, scores=["s", "spike"], **settings, **more)
+    scoretally.evaluate(saved(spark, shaped, tmp_path), scores="spike", score_type="log_odds", **settings)
+    assert len(sizes) >= 4 and max(sizes) < 8000, sizes
+
+
+def test_a_table_held_on_the_driver_is_still_worked_on_by_executors(spark, actions):
+    frame = spark.sql("select * from values (true, 0.75d), (false, 0.25d) as t(y, s)").withColumn("t", F.col("s") / 2)
+    assert figure(scoretally.evaluate(frame, label="y", scores="t"), "roc_auc").value == 1
+    assert all("xxhash64" in plan for plan in actions)  # not already turned into a table of cells
+
+
+@pytest.mark.parametrize("crowded", ["bottom", "top"])
+def test_a_band_with_crowded_ends_takes_one_more_scan(spark, shaped, tmp_path, actions, crowded):
+    chance = expit(2 * np.log(shaped.s / (1 - shaped.s)) + {"bottom": 0, "top": 7}[crowded])
+    frame = shaped.assign(band=0.3 + chance / 1e4)
+    result = scoretally.evaluate(saved(spark, frame, tmp_path), label="y", scores="band")
+    assert len(actions) == 2 and area_bounds(result).max() <= 0.001
+    assert_within_bounds(result.ask(metrics=AREAS), frame)
+
+
+def test_log_loss_is_exact_at_and_beside_every_step_of_its_table(spark):
+    steps = np.arange(1, 256) / 256
+    scores = np.concatenate([steps, np.nextafter(steps, 0), np.nextafter(steps, 1), 1 - np.geomspace(1e-15, 0.1, 30)])
+    frame = spark.createDataFrame([(float(score), 1) for score in scores], "score double, outcome int")
+    found = with_losses(frame, []).select("score", "loss").toPandas()
+    np.testing.assert_allclose(found.loss, -np.log(found.score), rtol=2e-15)
 
 
 def test_partitioning_and_row_order_change_nothing(spark, shaped, tmp_path):

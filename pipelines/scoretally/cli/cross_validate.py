@@ -1,59 +1,7 @@
-"""`scoretally cross-validate`, and what the study commands share with it."""
+"""`scoretally cross-validate`."""
 
-from collections.abc import Callable
-from importlib import import_module
-from typing import Annotated, Any
-
-import typer
-
-from scoretally.cli import flags as cli
-from scoretally.cli.evaluate import uses_catalog
-from scoretally.cli.output import Format, print_table
-from scoretally.selection.settings import CrossValidationSettings, Labelled
-
-Output = Annotated[Format, typer.Option(help="How to print: csv and json give the first table alone.")]
-
-
-def selection_command(kind: type[Labelled], module: str, summary: str) -> Callable[..., None]:
-    """A command with a flag for each setting of `kind`, which calls `run` in a module of `selection`."""
-
-    def command(
-        path: cli.SourcePath = None,
-        config: cli.Config = None,
-        table: cli.Table = None,
-        sql: cli.Sql = None,
-        format: cli.SourceFormat = None,
-        options: cli.Options = None,
-        output: Output = Format.table,
-        verbose: cli.Verbose = False,
-        **flags: Any,
-    ) -> None:
-        from scoretally.cli.session import spark_with_progress
-
-        values = cli.gather(config, flags, path, table, sql, format, options)
-        settings, problems = kind.salvage(values)
-        cli.require_source(settings.source, values, problems)
-        with spark_with_progress(verbose, uses_catalog(values)) as spark:
-            result = import_module(f"scoretally.selection.{module}").run(None, spark, values)
-        _print(result, output)
-
-    command.__doc__ = summary
-    return cli.flags_of(kind)(command)
-
-
-def _print(result: Any, output: Format) -> None:
-    from scoretally.cli.output import console, printable
-    from scoretally.selection.results import Selection
-
-    if not isinstance(result, Selection):
-        print_table(result, output)
-    elif output is Format.table:
-        print(result)
-    else:
-        print_table(result.tables[result.table_names[0]], output)
-        for warning in result.warnings:
-            console(stderr=True).print(printable(warning), style="yellow")
-
+from scoretally.cli.selection import selection_command
+from scoretally.selection.settings import CrossValidationSettings
 
 cross_validate = selection_command(
     CrossValidationSettings, "cross_validation", "Compare models on the same leak-free folds, and rank them."

@@ -15,7 +15,7 @@ def demo(
 ) -> None:
     """Make up a year of card payments, and evaluate two fraud models on them."""
     from scoretally.cli.output import console
-    from scoretally.cli.session import spark_with_progress
+    from scoretally.cli.progress import spark_with_progress
     from scoretally.cli.summary import print_gates, print_summary
     from scoretally.demo import SETTINGS, write_payments
     from scoretally.report import write_report

@@ -1,6 +1,5 @@
 """`scoretally evaluate`."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +7,6 @@ from scoretally.cli import flags as cli
 from scoretally.spec import Settings
 
 _BRIEF_BYTES = 30_000_000
-
-
-def uses_catalog(values: Mapping[str, Any]) -> bool:
-    frauds = values.get("frauds")
-    sources = [values.get("source"), frauds.get("source") if isinstance(frauds, Mapping) else None]
-    return bool(values.get("publish")) or any(
-        isinstance(s, Mapping) and (s.get("table") or s.get("sql")) for s in sources
-    )
 
 
 @cli.flags_of(Settings)
@@ -30,7 +21,7 @@ def evaluate(
     **flags: Any,
 ) -> None:
     """Evaluate the scores in a table, period by period."""
-    from scoretally.cli.session import spark_with_progress
+    from scoretally.cli.progress import spark_with_progress
     from scoretally.spec import salvage_settings
 
     values = cli.gather(config, flags, path, table, sql, format, options)
@@ -38,7 +29,7 @@ def evaluate(
     source = cli.require_source(settings.source, values, problems)
     file = Path(source.path or "")
     is_brief = file.is_file() and file.stat().st_size < _BRIEF_BYTES and not settings.frauds
-    with spark_with_progress(verbose, uses_catalog(values), is_brief) as spark:
+    with spark_with_progress(verbose, cli.uses_catalog(values), is_brief) as spark:
         from scoretally.cli.summary import print_summary
         from scoretally.evaluation import run
 

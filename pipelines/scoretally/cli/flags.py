@@ -105,3 +105,11 @@ def require_source(source: Source | None, values: Mapping[str, Any], problems: l
     if not source:
         raise InputError(*problems, *["give a PATH, --table, --sql or source"] * (not values.get("source")))
     return source
+
+
+def uses_catalog(values: Mapping[str, Any]) -> bool:
+    frauds = values.get("frauds")
+    sources = [values.get("source"), frauds.get("source") if isinstance(frauds, Mapping) else None]
+    return bool(values.get("publish")) or any(
+        isinstance(s, Mapping) and (s.get("table") or s.get("sql")) for s in sources
+    )

@@ -4,13 +4,15 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
+
+from scoretally.json_values import for_json
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,21 +43,22 @@ def print_grid(
     body = [[cell if isinstance(cell, Text) else printable(cell).replace("\n", "\\n") for cell in row] for row in rows]
     widths = [max(cell_len(str(cell)) for cell in column) for column in zip(*lines, *body, strict=True)]
 
-    def joined(row: Sequence[str | Text], style: str = "") -> Text:
-        pieces: list[str | Text] = []
+    def pieces(row: Sequence[str | Text]) -> Iterator[str | Text]:
         for index, (cell, width) in enumerate(zip(row, widths, strict=True)):
             padding = " " * (width - cell_len(str(cell)))
-            pieces += [cell, padding, "  "] if index in text_columns else [padding, cell, "  "]
-        line = Text.assemble(*pieces, style=style)
+            yield from [cell, padding, "  "] if index in text_columns else [padding, cell, "  "]
+
+    def styled(row: Sequence[str | Text], style: str = "") -> Text:
+        line = Text.assemble(*pieces(row), style=style)
         line.rstrip()
         return line
 
     for row in lines:
-        out.print(joined(row, "bold"))
-    if len(body) > 200:  # Rich takes a fifth of a millisecond a line
-        out.file.writelines(f"{joined(row).plain}\n" for row in body)
-    else:
-        out.print(Text("\n").join(joined(row) for row in body))
+        out.print(styled(row, "bold"))
+    if any(isinstance(cell, Text) for row in body for cell in row):
+        out.print(Text("\n").join(map(styled, body)))
+    else:  # Rich takes a fifth of a millisecond a line
+        out.file.writelines("".join(map(str, pieces(row))).rstrip() + "\n" for row in body)
 
 
 def _cell(value: Any) -> str:
@@ -74,18 +77,12 @@ def _for_spreadsheet(value: Any) -> Any:
     return f"'{value}" if is_formula else value
 
 
-def _for_json(value: Any) -> Any:
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value
-
-
 def print_table(table: "pd.DataFrame", format: Format = Format.table) -> None:
     text = [column for column, kind in table.dtypes.items() if kind.kind == "O"]
     if format is Format.csv:
         table.assign(**{column: table[column].map(_for_spreadsheet) for column in text}).to_csv(sys.stdout, index=False)
     elif format is Format.json:
-        records = ({name: _for_json(value) for name, value in row.items()} for row in table.to_dict("records"))
+        records = ({name: for_json(value) for name, value in row.items()} for row in table.to_dict("records"))
         print("[" + ",\n ".join(map(json.dumps, records)) + "]")
     elif table.empty:
         print("No rows.")

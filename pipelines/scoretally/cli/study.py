@@ -2,7 +2,7 @@
 
 import typer
 
-from scoretally.cli.cross_validate import selection_command
+from scoretally.cli.selection import selection_command
 from scoretally.selection.settings import BiasVarianceSettings, DecompositionSettings, LearningCurveSettings
 
 study = typer.Typer(help="Find out why a model errs, and whether more rows would help.", no_args_is_help=True)

@@ -31,9 +31,7 @@ class Context:
 
     def parameters(self, setting: str) -> list[float]:
         """The values of a list setting, such as `at_fpr`, that apply to this model."""
-        if setting != "thresholds":
-            return list(getattr(self.settings, setting))
-        configured = self.settings.thresholds_of(self.model)
+        configured = self.settings.parameters_of(setting, self.model)
         return _DEFAULT_THRESHOLDS[self.score_type] if configured is None else configured
 
 

@@ -3,7 +3,7 @@
 from pyarrow import fs
 
 from scoretally.errors import InputError
-from scoretally.spec.model import without_login
+from scoretally.spec.source import without_login
 from scoretally.store.files import Folder, locate
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from scoretally.errors import InputError
-from scoretally.gates import EARLIER_PERIODS
+from scoretally.gates.judging import EARLIER_PERIODS
 from scoretally.periods import ALL
 from scoretally.report.parts import Cell, Notes, Panel, Summary, Table, Tile, Tiles, Tone
 from scoretally.report.reading import POSITIVES, PREVALENCE, ROWS, Reading, by_measure, column_of

@@ -24,6 +24,7 @@ from scoretally.selection.training import Fit, blamed_on_model
 from scoretally.selection.verdicts import ranking_conclusion
 from scoretally.spark.columns import quoted
 from scoretally.spark.failures import blamed_on_input
+from scoretally.spark.sources import is_frame
 from scoretally.spec.model import FOLD, MAX_MODELS
 
 log = logging.getLogger(__name__)
@@ -48,7 +49,7 @@ def cross_validate(
     elsewhere, leave it out and give `scores`. `source` is anything that `evaluate` takes. The keyword arguments
     are the settings of docs/model-selection.md, and override those in the YAML file `config`.
     """
-    if source is None and (isinstance(candidates, pd.DataFrame) or hasattr(candidates, "sparkSession")):
+    if source is None and is_frame(candidates):
         candidates, source = None, candidates
     return with_warnings_logged(run(source, spark, gathered(config, settings, candidates=candidates)))
 

@@ -1,28 +1,21 @@
 """A selection result in a store: one small JSON file, which is replaced whole or not at all."""
 
 import json
-import math
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from scoretally.errors import InputError
+from scoretally.json_values import for_json
 from scoretally.store.store import SELECTION_FILE, Store
 
 FORMAT = 1
 
 
-def _plain(value: Any) -> Any:
-    """JSON has no NaN and no infinity."""
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value
-
-
 def _encoded(table: pd.DataFrame) -> dict[str, Any]:
     return {
-        name: {"type": str(column.dtype), "values": [_plain(value) for value in column.tolist()]}
+        name: {"type": str(column.dtype), "values": [for_json(value) for value in column.tolist()]}
         for name, column in table.items()
     }
 

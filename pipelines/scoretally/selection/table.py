@@ -20,7 +20,7 @@ from scoretally.selection.settings import Labelled, Training
 from scoretally.spark import values
 from scoretally.spark.columns import Columns, Field, matching, quoted
 from scoretally.spark.rows import Rows
-from scoretally.spark.sources import open_source
+from scoretally.spark.sources import is_frame, open_source, session_for, with_source
 from scoretally.spark.transfer import to_pandas
 
 # Beside the user's own columns, which a pipeline may read.
@@ -41,14 +41,12 @@ def open_rows(
     kind: type[Kind], source: Any, spark: SparkSession | None, given: Mapping[str, Any]
 ) -> tuple[Kind, Columns]:
     """The settings, and the source's columns, whose `problems` start with those of the settings."""
-    is_pandas = isinstance(source, pd.DataFrame)
-    is_frame = is_pandas or hasattr(source, "sparkSession")
-    settings, problems = kind.salvage(given if source is None else {**given, "source": None if is_frame else source})
-    if not (is_frame or settings.source):
+    settings, problems = kind.salvage(with_source(given, source))
+    if not (is_frame(source) or settings.source):
         raise InputError(*problems or ["source is required: a DataFrame, a path, {table: ...} or {sql: ...}"])
-    session = source.sparkSession if is_frame and not is_pandas else spark or SparkSession.builder.getOrCreate()
+    session = session_for(source, spark)
     try:
-        columns = open_source(session, source if is_frame else settings.source, settings.named_columns())
+        columns = open_source(session, source if is_frame(source) else settings.source, settings.named_columns())
     except InputError as error:
         raise InputError(*problems, *error.problems) from None
     columns.problems += problems
@@ -94,7 +92,7 @@ def marked() -> list[Column]:
 def refuse_bad_rows(found: pd.DataFrame, rows: Rows) -> None:
     problems = []
     if found.bad.any():
-        problems += rows.describe_bad_rows(Window()) or ["the source changed while it was being read; run again"]
+        problems += rows.describe_bad_rows(Window())
     if found.low_id.min() < found.high_id.max():
         problems.append(rows.describe_labels(Window()))
     refuse(problems)

@@ -23,6 +23,11 @@ def level_mark(name: str) -> Column:
     return F.xxhash64(name)
 
 
+def _level_columns(rows: Rows) -> dict[str, str]:
+    """The user's name for each of level0, level1, ..."""
+    return {f"level{index}": column for index, column in enumerate(rows.levelled.values())}
+
+
 def _names(column: str, found: pd.DataFrame) -> dict[int, str | None]:
     """Each mark's level, once it is certain that there are not too many and that no two share a mark."""
     if len(found) > MAX_LEVELS:
@@ -51,7 +56,7 @@ class Levels:
     @classmethod
     def glanced(cls, rows: Rows, window: Window) -> Self:
         """From the first rows alone if those show few levels, and otherwise from all."""
-        columns = {f"level{index}": column for index, column in enumerate(rows.levelled.values())}
+        columns = _level_columns(rows)
         if not columns:
             return cls({}, [])
         first = (
@@ -72,7 +77,7 @@ class Levels:
     @classmethod
     def counted(cls, rows: Rows, window: Window) -> Self:
         """From a scan of the segment and time columns."""
-        columns = {f"level{index}": column for index, column in enumerate(rows.levelled.values())}
+        columns = _level_columns(rows)
         period = F.unix_date("period") if rows.time else F.lit(0)
         long = (
             rows.within(window)

@@ -21,6 +21,8 @@ from scoretally.spark.values import TEXT
 from scoretally.spec import Settings
 from scoretally.spec.model import FOLD
 
+SOURCE_CHANGED = "the source changed while it was being read; run again"
+
 
 def wanted_columns(s: Settings) -> list[str]:
     """Every column that the settings name, the champion's first."""
@@ -155,7 +157,8 @@ class Rows:
         return self._labelled(window).select(*(column.alias(name) for name, column in selected.items()))
 
     def describe_bad_rows(self, window: Window) -> list[str]:
-        return failed_checks(self._filtered(window), self._columns.checks)
+        """For when a scan has met some."""
+        return failed_checks(self._filtered(window), self._columns.checks) or [SOURCE_CHANGED]
 
     def describe_labels(self, window: Window) -> str:
         """Why the label column is not binary, with its values."""

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import Any
 
 import pandas as pd
 from pyspark.sql import Column, DataFrame
@@ -15,6 +14,7 @@ from scoretally.spark.expressions import counter, in_new_method, pick
 from scoretally.spark.grid import Grid, Locator, cell_of, cut_at_positives
 from scoretally.spark.levels import SEGMENT_WIDTH, Levels, level_mark
 from scoretally.spark.losses import with_losses
+from scoretally.spark.packing import Packing
 from scoretally.spark.rows import Rows
 from scoretally.spark.transfer import to_pandas
 from scoretally.spec.model import FOLD
@@ -40,34 +40,6 @@ def _or_zero(score: Column) -> Column:
     return F.coalesce(score + 0.0, F.lit(0.0))  # adding zero turns -0.0 into 0.0
 
 
-class _Packing:
-    """Small integers side by side in as few 64-bit words as hold them, since each key slows Spark's hash table."""
-
-    def __init__(self, bits: dict[str, int]) -> None:
-        self._places: dict[str, tuple[str, int, int]] = {}  # each field's word, shift and bits
-        word = shift = 0
-        for name, size in bits.items():
-            word, shift = (word, shift) if shift + size <= 64 else (word + 1, 0)
-            self._places[name] = f"word{word}", shift, size
-            shift += size
-
-    def pack(self, fields: dict[str, Column]) -> dict[str, Column]:
-        words: dict[str, Column] = {}
-        for name, column in fields.items():
-            word, shift, _ = self._places[name]
-            shifted = F.shiftleft(column.cast("long"), shift)
-            words[word] = words[word].bitwiseOR(shifted) if word in words else shifted
-        return words
-
-    def unpack(self, found: pd.DataFrame) -> dict[str, Any]:
-        """The fields, in place of the words in `found`."""
-        words = {word: found.pop(word).to_numpy() for word in {word for word, _, _ in self._places.values()}}
-        return {
-            name: ((words[word] >> shift) & (2**bits - 1)).astype("int32")
-            for name, (word, shift, bits) in self._places.items()
-        }
-
-
 class Scan:
     def __init__(self, rows: Rows, levels: Levels) -> None:
         self.rows, self.settings, self.levels = rows, rows.settings, levels
@@ -90,7 +62,7 @@ class Scan:
             self.views.append(View(JOINT, ALL, "link_edge", "partner_cell"))
         # `period` may be negative, so nothing may lie above it.
         bits = {"outcome": 3, "model": 6, "view": 10, "is_at_cut": 1, "group": 7, "label_id": 1, "period": 32}
-        self._packing = _Packing(bits | {"label_id": 31} if s.positive else bits)
+        self._packing = Packing(bits | {"label_id": 31} if s.positive else bits)
 
     def _by_model(self, window: Window) -> DataFrame:
         """One row per row and model, with its `outcome`, and a `score` that is 0 where there is none."""

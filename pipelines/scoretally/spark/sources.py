@@ -1,8 +1,10 @@
 """Opening a source as a DataFrame."""
 
 import re
+from collections.abc import Mapping
 from glob import escape, glob
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlparse
 
 import pandas as pd
@@ -13,8 +15,8 @@ from scoretally.errors import InputError, refuse, suggestion
 from scoretally.spark.columns import Columns, matching
 from scoretally.spark.csv_files import read_csv
 from scoretally.spark.failures import blamed_on_input, options_of
+from scoretally.spark.pandas_tables import from_pandas
 from scoretally.spark.parquet_files import read_parquet
-from scoretally.spark.transfer import from_pandas
 from scoretally.spec import Source
 
 _FORMATS = {
@@ -123,6 +125,21 @@ def _missing(spark: SparkSession, source: Source, setting: str) -> InputError | 
         hint = suggestion(Path(source.path).name, [Path(name).name for name in neighbours]) if neighbours else ""
         return InputError(f"{setting}: there is nothing at {source.path}. {hint}".strip())
     return None
+
+
+def is_frame(source: object) -> bool:
+    return isinstance(source, pd.DataFrame) or hasattr(source, "sparkSession")
+
+
+def with_source(values: Mapping[str, Any], source: object) -> Mapping[str, Any]:
+    """Settings values in which a function's `source` argument, if given, replaces the file's."""
+    return values if source is None else {**values, "source": None if is_frame(source) else source}
+
+
+def session_for(source: object, spark: SparkSession | None) -> SparkSession:
+    """A Spark DataFrame's own session, or else the given or the active one."""
+    own = None if isinstance(source, pd.DataFrame) else getattr(source, "sparkSession", None)
+    return own or spark or SparkSession.builder.getOrCreate()
 
 
 def open_source(

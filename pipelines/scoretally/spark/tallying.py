@@ -13,14 +13,13 @@ from scoretally.spark.grid import Grid
 from scoretally.spark.levels import Levels
 from scoretally.spark.queues import review_queues
 from scoretally.spark.refine import all_are_small, refine
-from scoretally.spark.rows import Rows
+from scoretally.spark.rows import SOURCE_CHANGED, Rows
 from scoretally.spark.scan import BAD, MAX_CELLS, NO_DAY, Scan
 from scoretally.spark.times import EPOCH
 from scoretally.tally import NEGATIVE, POSITIVE, Tally
 
 log = logging.getLogger(__name__)
 
-_CHANGED = "the source changed while it was being read; run again"
 MAX_PERIODS = {"day": 4000, "week": 1600, "month": 600, "quarter": 200, "year": 100}
 
 
@@ -49,7 +48,7 @@ def _checked(found: pd.DataFrame, rows: Rows, window: Window) -> pd.DataFrame:
     """A scan's cells in the window, once the checks that rode on it have passed."""
     problems = []
     if (found.outcome == BAD).any():
-        problems += rows.describe_bad_rows(window) or [_CHANGED]
+        problems += rows.describe_bad_rows(window)
     if found.label_id[found.outcome == NEGATIVE].nunique() > 1:
         problems.append(rows.describe_labels(window))
     refuse(problems)
@@ -97,11 +96,11 @@ def tally_rows(rows: Rows, window: Window) -> Tally:
     if rows.late_labels and not (found.outcome == POSITIVE).any():
         rows.late_labels.check_some_key_matches()
     if not _knows_levels(scan, found):
-        raise InputError(_CHANGED)
+        raise InputError(SOURCE_CHANGED)
     tally = to_tally(found, scan, rows.as_of)
     if settings.top_k:
         log.info("Ranking each day's entities")
-        queues = review_queues(rows, window)
+        queues = review_queues(rows, window, tally)
         empty = dict.fromkeys(settings.top_k, (0.0, 0))
         parts = [replace(part, queues=queues.get((part.model, part.period), empty)) for part in tally.parts]
         tally = replace(tally, parts=parts)

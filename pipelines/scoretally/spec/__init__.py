@@ -1,6 +1,8 @@
 """The one settings model behind YAML, flags and keyword arguments."""
 
-from scoretally.spec.model import Frauds, Gate, ScoreType, Settings, Source, Spec
+from scoretally.spec.base import Spec
+from scoretally.spec.gate import Gate
+from scoretally.spec.model import ScoreType, Settings
 from scoretally.spec.parsing import (
     explain,
     parse_settings,
@@ -9,6 +11,7 @@ from scoretally.spec.parsing import (
     salvage_settings,
     validated,
 )
+from scoretally.spec.source import Frauds, Source
 
 __all__ = [
     "Frauds",

@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import date, datetime
-from os import PathLike
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, field_serializer, model_validator
+from pydantic import Discriminator, Field, Tag, field_serializer
 
 from scoretally.errors import suggestion
 from scoretally.periods import ALL, PeriodKind, days_of
+from scoretally.spec.base import Spec
 from scoretally.spec.fields import (
     Counts,
     Day,
     Name,
     Names,
-    Number,
     Numbers,
     OneOrMany,
     Period,
@@ -23,6 +22,8 @@ from scoretally.spec.fields import (
     Text,
     Zone,
 )
+from scoretally.spec.gate import Gate
+from scoretally.spec.source import Frauds, Source, without_login
 
 ScoreType = Literal["auto", "probability", "log_odds", "rank"]
 
@@ -34,91 +35,6 @@ _PER_MODEL = Discriminator(lambda value: "[each]" if isinstance(value, Mapping) 
 _COUNT_OR_COLUMN = Discriminator(
     lambda value: "[each]" if isinstance(value, str) and not value.lstrip("-").isdigit() else "[one]"
 )
-
-
-class Spec(BaseModel):
-    """Base of all settings: unknown keys are errors, and null means the default."""
-
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, hide_input_in_errors=True, ser_json_inf_nan="strings", defer_build=True
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_nulls(cls, values: Any) -> Any:
-        if not isinstance(values, Mapping):
-            return values
-        return {key: value for key, value in values.items() if value is not None or key not in cls.model_fields}
-
-
-class Source(Spec):
-    """Where rows come from: a catalog table, a query, files, or any Spark reader such as JDBC."""
-
-    table: Name | None = None
-    sql: Name | None = None
-    path: Name | None = None
-    format: Name | None = None
-    options: dict[str, Text] = Field({}, repr=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_path(cls, values: Any) -> Any:
-        return {"path": values} if isinstance(values, str | PathLike) else values
-
-    @model_validator(mode="after")
-    def _one_origin(self) -> Self:
-        origins = [origin for origin in (self.table, self.sql, self.path or self.format) if origin]
-        if len(origins) != 1:
-            raise ValueError("give one of table, sql and path (or, for JDBC, a format with its options)")
-        return self
-
-    @field_serializer("options", when_used="json")
-    def _no_secrets(self, options: dict[str, str]) -> dict[str, str]:
-        return dict.fromkeys(options, "(not stored)")
-
-    @field_serializer("path", when_used="json")
-    def _no_login(self, path: str | None) -> str | None:
-        return path and without_login(path)
-
-
-def without_login(uri: str) -> str:
-    """A URI without its `user:password@` and its query, which may hold a token."""
-    scheme, separator, rest = uri.partition("://")
-    login, at, place = rest.partition("?")[0].rpartition("@")
-    return f"{scheme}://{place if ':' in login else login + at + place}" if separator else uri
-
-
-class Frauds(Spec):
-    """A table that lists confirmed frauds only."""
-
-    source: Source
-    key: Names = []
-    reported_at: Name | None = None
-    time_format: Name | None = None
-
-
-class Gate(Spec):
-    """One pass-or-fail rule."""
-
-    metric: Name
-    parameter: Number | None = None
-    model: Name | None = None
-    segment: Name = ALL
-    level: Text | None = None
-    min: Number | None = None
-    max: Number | None = None
-    max_drop: Annotated[float, Field(ge=0)] | None = None
-    beats: Name | None = None
-    on_inconclusive: Literal["fail", "pass"] = "fail"
-
-    @model_validator(mode="after")
-    def _one_rule(self) -> Self:
-        rules = [self.min is not None or self.max is not None, self.max_drop is not None, bool(self.beats)]
-        if sum(rules) != 1:
-            raise ValueError("a gate needs one rule: min and/or max, max_drop, or beats")
-        if self.level not in (None, ALL) if self.segment == ALL else self.level is None:
-            raise ValueError("segment and level go together")
-        return self
 
 
 class Settings(Spec):
@@ -218,6 +134,10 @@ class Settings(Spec):
     def thresholds_of(self, model: str) -> list[float] | None:
         """The model's configured thresholds, or None when it takes its score type's default."""
         return self.thresholds.get(model) if isinstance(self.thresholds, dict) else self.thresholds
+
+    def parameters_of(self, setting: str, model: str) -> list[float] | None:
+        """The values of a list setting, such as `at_fpr`, for a model. None stands for the default thresholds."""
+        return self.thresholds_of(model) if setting == "thresholds" else list(getattr(self, setting))
 
     def conflicts(self) -> Iterator[tuple[str, str]]:
         """Settings that lack or contradict each other: the setting to supply or change, and why."""

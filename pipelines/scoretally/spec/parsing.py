@@ -7,7 +7,9 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from scoretally.errors import InputError, refuse, suggestion
-from scoretally.spec.model import Frauds, Gate, Settings, Source
+from scoretally.spec.gate import Gate
+from scoretally.spec.model import Settings
+from scoretally.spec.source import Frauds, Source
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import Field
 
+from scoretally.spec.base import Spec
 from scoretally.spec.fields import Names, Period
-from scoretally.spec.model import Spec
 
 
 class Question(Spec):

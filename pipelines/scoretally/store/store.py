@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from scoretally.errors import InputError, suggestion
-from scoretally.spec.model import without_login
+from scoretally.spec.source import without_login
 from scoretally.store import parquet
 from scoretally.store.commits import RUN_NAME, Commit, State, started_at
 from scoretally.store.files import Folder, locate

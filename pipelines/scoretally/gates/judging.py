@@ -1,96 +1,35 @@
-"""Pass-or-fail rules, judged on a result with no Spark."""
+"""The evidence for and against one gate."""
 
 import math
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from scoretally.errors import InputError, refuse, suggestion
+from scoretally.gates.problems import STALENESS
 from scoretally.metrics import METRICS, Metric
 from scoretally.periods import ALL, days_of, label_of, preceding, shifted
-from scoretally.spec import Gate, Settings, validated
+from scoretally.spec import Gate
 
 if TYPE_CHECKING:
     from scoretally.result import Result
 
-STALENESS = "staleness_days"
 EARLIER_PERIODS = 3
 # Below these, a verdict would rest on luck: for a floor or ceiling, and for rules that lean on an interval.
 _FEWEST_POSITIVES, _FEWEST_FOR_INTERVALS = 10, 30
 _NOT_ABOUT_THE_MODEL = ("positives", "prevalence", "unlabelled")
 
-COLUMNS = ["gate", "model", "period", "verdict", "passed", "value", "reason"]
-
 
 @dataclass(frozen=True)
-class _Finding:
+class Finding:
     verdict: Literal["pass", "fail", "inconclusive"]
     reason: str
     value: float = math.nan
 
 
-class _NoEvidence(Exception):
+class NoEvidence(Exception):
     """A metric is undefined or a period is missing. That fails the gate, whatever `on_inconclusive` says."""
-
-
-def gate_problems(settings: Settings, models: list[str]) -> Iterator[str]:
-    """What is wrong with the gates, as far as the settings alone can tell."""
-    for number, gate in enumerate(settings.gates, start=1):
-        problems = []
-        known = {
-            "metric": [*METRICS, STALENESS],
-            "model": models,
-            "beats": models,
-            "segment": settings.slicings,
-        }
-        for name, choices in known.items():
-            if (value := getattr(gate, name)) and value not in choices:
-                problems.append(f"there is no {name.replace('beats', 'model')} {value!r}. {suggestion(value, choices)}")
-        if gate.metric == STALENESS and gate.max is None:
-            problems.append(f"{STALENESS} takes max")
-        if metric := METRICS.get(gate.metric):
-            problems += _metric_problems(gate, metric, settings)
-        yield from (f"gates.{number}: {problem}" for problem in problems)
-
-
-def _metric_problems(gate: Gate, metric: Metric, settings: Settings) -> Iterator[str]:
-    model = gate.model or settings.scores[0]
-    yield from (f"{metric.name} needs the setting {name}" for name in metric.requires if not getattr(settings, name))
-    if gate.parameter is not None and not metric.over:
-        yield f"{metric.name} takes no parameter"
-    elif metric.over:
-        choices = settings.thresholds_of(model) if metric.over == "thresholds" else getattr(settings, metric.over)
-        if gate.parameter is None and choices is not None and len(choices) != 1:
-            yield f"{metric.name} needs parameter, one value of {metric.over}"
-        if gate.parameter is not None and metric.over == "top_k" and gate.parameter not in settings.top_k:
-            yield f"{metric.name} needs {gate.parameter:g} in top_k"
-        if gate.parameter is not None and metric.over.startswith("at_") and not 0 < gate.parameter <= 1:
-            yield f"parameter must be a share above 0 and at most 1, not {gate.parameter:g}"
-    if gate.max_drop is not None and (
-        metric.better is None or (metric.range[1] == math.inf and metric.interval != "log")
-    ):
-        yield f"max_drop does not apply to {metric.name}; use min or max"
-    if gate.beats:
-        if not metric.paired or gate.segment != ALL:
-            yield f"beats works on the whole population, with {', '.join(m.name for m in METRICS.values() if m.paired)}"
-        if (model == settings.scores[0]) == (gate.beats == settings.scores[0]):
-            yield f"one of model and beats must be the champion, {settings.scores[0]!r}, and the other a challenger"
-
-
-def describe(gate: Gate) -> str:
-    """The rule in a few words."""
-    subject = gate.metric + ("" if gate.parameter is None else f"@{gate.parameter:g}")
-    subject += f" for {gate.segment}={gate.level}" * (gate.segment != ALL)
-    rules = {
-        ">= {:g}": gate.min,
-        "<= {:g}": gate.max,
-        "drops at most {:g}": gate.max_drop,
-        "beats {}": gate.beats,
-    }
-    return f"{subject} {' and '.join(text.format(value) for text, value in rules.items() if value is not None)}"
 
 
 def _between(
@@ -103,7 +42,7 @@ def _between(
     return "pass" if floor <= low and high <= ceiling else "inconclusive"
 
 
-class _Judge:
+class Judge:
     def __init__(self, result: "Result", gate: Gate) -> None:
         self.gate, self.timeline, self.as_of = gate, result.timeline, result.as_of
         self.settings = result.settings
@@ -114,9 +53,7 @@ class _Judge:
 
     def _ask(self, **question: Any) -> "Result":
         gate, over = self.gate, METRICS[self.gate.metric].over
-        configured = (
-            self.settings.thresholds_of(self.model) if over == "thresholds" else over and getattr(self.settings, over)
-        )
+        configured = over and self.settings.parameters_of(over, self.model)
         if over and gate.parameter is not None and gate.parameter not in (configured or []):
             question[over] = gate.parameter
         return self._result.ask(segments=gate.segment, metrics=[gate.metric, "positives"], **question)
@@ -126,15 +63,15 @@ class _Judge:
         rows = table[(table.metric == gate.metric) & (table.level == self.level)]
         rows = rows if gate.parameter is None else rows[rows.parameter == gate.parameter]
         if rows.empty:
-            raise _NoEvidence(f"{self.model} has no {gate.metric} in {where}")
+            raise NoEvidence(f"{self.model} has no {gate.metric} in {where}")
         if math.isnan(rows.iloc[0][column]):
-            raise _NoEvidence(f"undefined in {where}: {rows.iloc[0].note}")
+            raise NoEvidence(f"undefined in {where}: {rows.iloc[0].note}")
         return rows.iloc[0]
 
     def _figure(self, where: str, **question: Any) -> tuple[Any, float]:
         """The gate's metric for one period or merge, and the positives behind it."""
         if not self.timeline.parts.get(self.model):
-            raise _NoEvidence(f"{self.model} has no scores")
+            raise NoEvidence(f"{self.model} has no scores")
         table = self._ask(models=self.model, **question).metrics
         row = self._row(table, where)
         return row, table.value[(table.metric == "positives") & (table.level == self.level)].iloc[0]
@@ -149,20 +86,20 @@ class _Judge:
             settled_by = shifted(self.as_of, 1 - (s.settling_days or 0) * needs_labels)
             expected = preceding(label_of(settled_by, s.period), s.period)
             if timeline.periods and timeline.periods[0] <= expected and (latest or "") < expected:
-                raise _NoEvidence(f"{expected} is missing: it has no rows, or has not been computed since it ended")
+                raise NoEvidence(f"{expected} is missing: it has no rows, or has not been computed since it ended")
         if latest is None:
-            raise _NoEvidence("no period is mature yet")
+            raise NoEvidence("no period is mature yet")
         return latest
 
-    def _limits(self, row: Any) -> _Finding:
+    def _limits(self, row: Any) -> Finding:
         verdict = _between(row.value - row.error_bound, row.value + row.error_bound, self.gate.min, self.gate.max)
-        return _Finding(verdict, f"{row.value:.4g}" + f" ± {row.error_bound:.1g}" * bool(row.error_bound), row.value)
+        return Finding(verdict, f"{row.value:.4g}" + f" ± {row.error_bound:.1g}" * bool(row.error_bound), row.value)
 
-    def _drop(self, row: Any, metric: Metric) -> tuple[_Finding, float]:
+    def _drop(self, row: Any, metric: Metric) -> tuple[Finding, float]:
         assert self.period is not None
         earlier = [p for p in self.timeline.mature_periods(self.model) if p < self.period][-EARLIER_PERIODS:]
         if not earlier:
-            raise _NoEvidence(f"there is no mature period before {self.period} to compare with")
+            raise NoEvidence(f"there is no mature period before {self.period} to compare with")
         where = earlier[0] + f" to {earlier[-1]}" * (len(earlier) > 1)
         before, positives = self._figure(where, since=earlier[0], until=earlier[-1], periods=ALL)
         ahead, behind = (before, row) if metric.better == "higher" else (row, before)
@@ -174,36 +111,36 @@ class _Judge:
         reason = f"{row.value:.4g} against {before.value:.4g} in {where}: {change}"
         if math.isnan(down):
             verdict = _between(-math.inf, drop + bound, None, self.gate.max_drop)
-            return _Finding(verdict, f"{reason}, with no interval to tell it from chance", row.value), positives
+            return Finding(verdict, f"{reason}, with no interval to tell it from chance", row.value), positives
         low, high = drop - down - bound, drop + up + bound
         reason += " (95% interval {:.3f} to {:.3f})".format(*((low, high) if drop > 0 else (-high, -low)))
-        return _Finding(_between(low, high, None, self.gate.max_drop), reason, row.value), positives
+        return Finding(_between(low, high, None, self.gate.max_drop), reason, row.value), positives
 
-    def _beats(self, metric: Metric) -> _Finding:
+    def _beats(self, metric: Metric) -> Finding:
         is_champion = self.model == self.settings.scores[0]
         challenger = self.gate.beats if is_champion else self.model
         if challenger not in self.timeline.models:
-            raise _NoEvidence(f"{challenger} has no scores")
+            raise NoEvidence(f"{challenger} has no scores")
         row = self._row(self._ask(models=challenger, periods=self.period).comparisons, str(self.period), "difference")
         sign = 1 if (metric.better == "higher") != is_champion else -1
         lead = sign * row.difference
         if math.isnan(row.ci_low):
-            return _Finding("inconclusive", f"a lead of {lead:.3g}; {row.note}", lead)
+            return Finding("inconclusive", f"a lead of {lead:.3g}; {row.note}", lead)
         low, high = sorted([sign * (row.ci_low - row.error_bound), sign * (row.ci_high + row.error_bound)])
-        return _Finding(
+        return Finding(
             _between(low, high, 0, None), f"a lead of {lead:.3g} (95% interval {low:.3g} to {high:.3g})", lead
         )
 
-    def _staleness(self, today: date) -> _Finding:
+    def _staleness(self, today: date) -> Finding:
         scored = [part for part in self.timeline.parts.get(self.model, {}).values() if part.scored]
         if not scored:
-            raise _NoEvidence(f"{self.model} has no scores")
+            raise NoEvidence(f"{self.model} has no scores")
         self.period = scored[-1].period
         reached = scored[-1].as_of if self.period == ALL else min(scored[-1].as_of, days_of(self.period)[1])
         age = (today - reached).days
-        return _Finding(_between(age, age, None, self.gate.max), f"scores reach {reached}, {age} days ago", age)
+        return Finding(_between(age, age, None, self.gate.max), f"scores reach {reached}, {age} days ago", age)
 
-    def finding(self, today: date) -> _Finding:
+    def finding(self, today: date) -> Finding:
         if self.gate.metric == STALENESS:
             return self._staleness(today)
         metric = METRICS[self.gate.metric]
@@ -219,36 +156,5 @@ class _Judge:
             finding, fewest = self._limits(row), _FEWEST_POSITIVES
         if metric.needs_labels and metric.name not in _NOT_ABOUT_THE_MODEL and positives < fewest:
             reason = f"{finding.reason}, but {positives:.0f} positives are too few to judge by; it takes {fewest}"
-            return _Finding("inconclusive", reason, finding.value)
+            return Finding("inconclusive", reason, finding.value)
         return finding
-
-
-def judge(result: "Result", gates: Iterable[Gate | dict[str, Any]] | None, as_of: date | None) -> pd.DataFrame:
-    """One row per gate. `passed` is whether it lets the pipeline go on."""
-    settings = result.settings
-    if gates is not None:
-        given = validated(Settings, {"scores": settings.scores, "gates": gates}).gates
-        settings = settings.model_copy(update={"gates": given})
-    if not settings.gates:
-        raise InputError("there are no gates to check: add `gates` to the settings, or give a config that has them")
-    refuse(gate_problems(settings, list(result.timeline.parts)))
-    rows = []
-    for gate in settings.gates:
-        judging = _Judge(result, gate)
-        try:
-            finding = judging.finding(as_of or settings.today())
-        except _NoEvidence as missing:
-            finding = _Finding("fail", str(missing))
-        passed = finding.verdict == "pass" or (finding.verdict == "inconclusive" and gate.on_inconclusive == "pass")
-        rows.append(
-            (
-                describe(gate),
-                judging.model,
-                judging.period,
-                finding.verdict,
-                passed,
-                finding.value,
-                finding.reason,
-            )
-        )
-    return pd.DataFrame(rows, columns=COLUMNS)
