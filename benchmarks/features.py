@@ -1,5 +1,6 @@
 """Every feature on a small and a large table that the scan was not tuned on."""
 
+import logging
 import os
 import tempfile
 from collections.abc import Callable, Iterator
@@ -97,7 +98,8 @@ def _selections(rows: int) -> Iterator[Case]:
 
 
 def features() -> None:
-    """Seconds through Python in a warm session, for 12,000 and 4.8 million rows. ONLY=TEXT picks by name."""
+    """Seconds through Python in a warm session, for 12,000 and 4.8 million rows. ONLY=A|B picks by name."""
+    logging.getLogger("scoretally").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as store:
         small, large = ([*_evaluations(rows, store), *_selections(rows)] for rows in data.SIZES)
         seconds(large[0][1], warm_ups=3)
