@@ -40,6 +40,11 @@ def _or_zero(score: Column) -> Column:
     return F.coalesce(score + 0.0, F.lit(0.0))  # adding zero turns -0.0 into 0.0
 
 
+def _link_width() -> Column:
+    """Entity and joint cells only serve variances, in which the rare positives matter most."""
+    return F.when(F.col("positive"), 16.0).otherwise(64.0)
+
+
 class Scan:
     def __init__(self, rows: Rows, levels: Levels) -> None:
         self.rows, self.settings, self.levels = rows, rows.settings, levels
@@ -64,7 +69,17 @@ class Scan:
         bits = {"outcome": 3, "model": 6, "view": 10, "is_at_cut": 1, "group": 7, "label_id": 1, "period": 32}
         self._packing = Packing(bits | {"label_id": 31} if s.positive else bits)
 
-    def _by_model(self, window: Window) -> DataFrame:
+    def _with_partner(self, frame: DataFrame, grid: Grid) -> DataFrame:
+        """Add the champion's score and coarse cell, for the challengers' joint cells."""
+        partner = Locator(grid, self._thresholds[:1], "partner_")
+        frame = frame if self.rows.is_plain and not grid.zooms else in_new_method(frame)
+        frame = partner.locate(
+            frame.withColumns({"partner_model": F.lit(0), "partner_score": _or_zero(F.col("score0"))})
+        )
+        frame = frame if grid.is_exact else frame.withColumn("partner_cell", partner.coarse_step(_link_width()))
+        return frame.withColumn("partner_cell", cell_of(partner.edge_for(F.col("partner_cell"))))
+
+    def _by_model(self, window: Window, grid: Grid) -> DataFrame:
         """One row per row and model, with its `outcome`, and a `score` that is 0 where there is none."""
         s, frame = self.settings, self.rows.within(window)
         scores = [F.col(f"score{index}") for index in range(self._models)]
@@ -79,7 +94,8 @@ class Scan:
             )
             shared["group"] = F.coalesce(F.pmod(identity, F.lit(ENTITY_GROUPS)), F.lit(0))
         is_short = self.rows.is_plain and self._models == len(self.views) == 1  # enough to stay in one Java method
-        frame = frame.withColumns(shared).withColumn("model", F.lit(0) if is_short else counter(self._models))
+        frame = self._with_partner(frame.withColumns(shared), grid) if self._has_joint else frame.withColumns(shared)
+        frame = frame.withColumn("model", F.lit(0) if is_short else counter(self._models))
 
         score = pick(F.col("model"), scores)
         outcome = (
@@ -112,17 +128,9 @@ class Scan:
                         width
                     )
                 steps[f"level{index}_edge"] = own.coarse_step(width, width == SEGMENT_WIDTH)
-        if "link_edge" in wanted:  # these cells only serve variances, in which the rare positives matter most
-            link_width = F.when(F.col("outcome") == POSITIVE, 16.0).otherwise(64.0)
-            steps["link_edge"] = own.coarse_step(link_width)
+        if "link_edge" in wanted:
+            steps["link_edge"] = own.coarse_step(_link_width())
         edges = {name: own.edge_for(F.col(name), splits_at_thresholds=name != "link_edge") for name in steps}
-        if self._has_joint:
-            partner = Locator(grid, self._thresholds[:1], "partner_")
-            frame = partner.locate(
-                frame.withColumns({"partner_model": F.lit(0), "partner_score": _or_zero(F.col("score0"))})
-            )
-            steps["partner_cell"] = partner.coarse_step(link_width)
-            edges["partner_cell"] = cell_of(partner.edge_for(F.col("partner_cell")))
         if steps:
             frame = (frame if grid.is_exact else frame.withColumns(steps)).withColumns(edges)
         if grid.cut_depth:
@@ -173,7 +181,7 @@ class Scan:
     def query(self, window: Window, grid: Grid) -> DataFrame:
         s = self.settings
         logits = [index for index, model in enumerate(s.scores) if s.score_type_of(model) == "log_odds"]
-        frame = with_losses(self._with_edges(self._by_model(window), grid), logits)
+        frame = with_losses(self._with_edges(self._by_model(window, grid), grid), logits)
         keys = self._keys(grid)
         frame = self._with_views(frame).withColumns(keys)
         # Spark's fast hash table indexes by the keys' lowest bits, so all of the first word's are stirred into those.
