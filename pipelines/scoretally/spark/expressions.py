@@ -19,7 +19,8 @@ def in_new_method(frame: DataFrame) -> DataFrame:
 
 def on_executors(frame: DataFrame) -> DataFrame:
     """For a table held on the driver, the optimiser would interpret all that follows there. A subquery stops it."""
-    return frame.filter(F.expr("(SELECT true FROM range(0, 1, 1, 1))"))
+    # A comparison, because a bare `true` is pushed down to the files, and Spark's JSON reader throws on that.
+    return frame.filter(F.expr("(SELECT id FROM range(0, 1, 1, 1)) = 0"))
 
 
 def constants(values: Sequence[float | str], kind: str = "double") -> Column:
