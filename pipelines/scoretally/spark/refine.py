@@ -15,8 +15,8 @@ _EXACT_WITH_UNLABELLED_UP_TO = 100_000
 _MOST_ZOOMS = 4
 _MOST_NEW_CELLS = 200_000  # in one period; past this, cutting at the positives is the smaller job
 _BAND_PIECES = 64, 20_000  # fewer gain nothing from tapering, and more would make too many cells
-_BAND_SHARE = 0.05
-_TAPER = 2.0**-10
+_BAND_SHARE = 0.05  # of a period's pieces
+_TAPER = 2.0**-10  # the steps at a band's ends, over those in its middle
 _MOST_CUTS = 3_000_000
 _AIM = 0.6  # of the tolerance, since splitting a cell may gain less than expected
 
