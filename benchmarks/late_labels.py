@@ -42,28 +42,39 @@ _COARSE = 8  # cells to a cell of reports, entities or pairs
 _FIRST_MONTH = np.datetime64("1975-01")
 
 Random = np.random.Generator
-# A card's delay in days, from whether the champion flagged it and its highest evidence.
+# Each fraud's delay in days, from its card's number and how far its evidence is above the champion's threshold.
 Shape = Callable[[Random, np.ndarray, np.ndarray], np.ndarray]
 
 
-def lognormal(random: Random, is_flagged: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    """A median of 18 days when flagged, and of 35 when missed."""
-    return random.lognormal(np.log(np.where(is_flagged, 18, 35)), 0.7)
+def _of_first(card: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """By card, the value of its first fraud."""
+    return values[np.searchsorted(card, np.arange(card[-1] + 1))]
 
 
-def statements(random: Random, is_flagged: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+def lognormal(random: Random, card: np.ndarray, margin: np.ndarray) -> np.ndarray:
+    """A median of 18 days for a card whose first fraud was flagged, and of 35 for the others."""
+    return random.lognormal(np.log(np.where(_of_first(card, margin) >= 0, 18, 35)), 0.7)[card]
+
+
+def statements(random: Random, card: np.ndarray, margin: np.ndarray) -> np.ndarray:
     """Two humps: a review within days, likelier the higher the score, or else the next statement and a dispute."""
-    size = len(evidence)
-    is_reviewed = random.random(size) < 0.1 + 0.5 * expit(2 * (evidence - SEPARATION[0]))
-    return np.where(is_reviewed, random.exponential(4, size), random.uniform(0, 30, size) + random.gamma(3, 9, size))
+    size = card[-1] + 1
+    is_reviewed = random.random(size) < 0.1 + 0.5 * expit(2 * _of_first(card, margin))
+    review, dispute = random.exponential(4, size), random.uniform(0, 30, size) + random.gamma(3, 9, size)
+    return np.where(is_reviewed, review, dispute)[card]
 
 
-def long_tail(random: Random, is_flagged: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+def long_tail(random: Random, card: np.ndarray, margin: np.ndarray) -> np.ndarray:
     """A Weibull tail that outlasts maturity, after two days of processing. It was kept aside from tuning."""
-    return 2 + 40 * np.exp(-0.3 * (evidence - SEPARATION[0])) * random.weibull(0.9, len(evidence))
+    return (2 + 40 * np.exp(-0.3 * _of_first(card, margin)) * random.weibull(0.9, card[-1] + 1))[card]
 
 
-SHAPES: dict[str, Shape] = {shape.__name__: shape for shape in (lognormal, statements, long_tail)}
+def by_payment(random: Random, card: np.ndarray, margin: np.ndarray) -> np.ndarray:
+    """A median of 18 days for each flagged fraud and of 35 for each missed one. A card's are all quick or all slow."""
+    return np.where(margin >= 0, 18, 35) * random.lognormal(0, 0.7, card[-1] + 1)[card]
+
+
+SHAPES: dict[str, Shape] = {shape.__name__: shape for shape in (lognormal, statements, long_tail, by_payment)}
 
 
 def score_of(evidence: np.ndarray) -> np.ndarray:
@@ -230,12 +241,11 @@ def _month(world: World, month: int, is_attacked: bool, slowness: float) -> dict
     evidence = SEPARATION[:, None] - world.weaker + shared + np.sqrt(0.3275) * random.standard_normal((2, len(card)))
     is_hidden = (random.random(len(day)) > 1 / surge)[card]
     evidence[0] = np.where(is_hidden, SEPARATION[0] - np.abs(evidence[0] - SEPARATION[0]), evidence[0])
-    # The champion's view of a card's first fraud sets its pace. Each month runs up to a few percent fast or slow.
-    leading = evidence[0, np.searchsorted(card, np.arange(len(day)))]
-    delay = SHAPES[world.shape](random, leading >= SEPARATION[0], leading) * random.lognormal(0, 0.02) * slowness
+    # Each month runs up to a few percent fast or slow.
+    delay = SHAPES[world.shape](random, card, evidence[0] - SEPARATION[0]) * random.lognormal(0, 0.02) * slowness
     return {
         "day": day[card],
-        "delay": np.minimum(delay, 700).astype(int)[card],
+        "delay": np.minimum(delay, 700).astype(int),
         "group": random.integers(ENTITY_GROUPS, size=len(day))[card],
         "amount": random.lognormal(4.6, 1, len(card)),
         "cell": np.clip(np.searchsorted(_EDGES, evidence) - 1, 0, len(_EDGES) - 2),
