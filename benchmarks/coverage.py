@@ -151,7 +151,7 @@ def simulate(scenario: Scenario, samples: int, folder: Path) -> pd.Series:
 
 
 def main(samples: int = 1000, *only: int) -> None:
-    start_spark(settings=parse_settings({"scores": "a", "label": "y"}))  # on Sail where that is installed
+    start_spark(parse_settings({"scores": "a", "label": "y"}))  # on Sail where that is installed
     chosen = [SCENARIOS[index] for index in only] or SCENARIOS
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as folder:

@@ -93,7 +93,7 @@ def _feed_run(run: int, is_broken: bool, folder: Path) -> dict[str, bool]:
 
 
 def feeds(runs: int = 60) -> None:
-    start_spark(settings=parse_settings({"scores": "s", "label": "y"}))  # on Sail where that is installed
+    start_spark(parse_settings({"scores": "s", "label": "y"}))  # on Sail where that is installed
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as folder:
         found = [_feed_run(run, is_broken, Path(folder)) for is_broken in (False, True) for run in range(runs)]

@@ -9,7 +9,8 @@ import scoretally
 from scoretally.gates.problems import gate_problems
 from scoretally.metrics import METRICS, TABLES
 from scoretally.metrics.feeds import CHECKS
-from scoretally.settings import Settings, parse_settings, read_yaml
+from scoretally.settings import Settings, parse_settings
+from scoretally.settings.parsing import read_yaml
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

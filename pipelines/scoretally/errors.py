@@ -1,6 +1,7 @@
 """The one error that users are meant to see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -21,6 +22,15 @@ def refuse(problems: Iterable[str]) -> None:
     """Raise all the problems at once, if there are any."""
     if found := list(problems):
         raise InputError(*found)
+
+
+@contextmanager
+def collecting(problems: list[str], place: str = "") -> Iterator[None]:
+    """An InputError ends the block and adds to `problems`, so that all can be reported together."""
+    try:
+        yield
+    except InputError as error:
+        problems += [f"{place}: {problem}" if place else problem for problem in error.problems]
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from scoretally.outputs.notify.recipients import Recipient
 from scoretally.outputs.verdicts import verdicts_of
 from scoretally.result import Gates, Result, load
 from scoretally.settings import validated
-from scoretally.settings.delivery import Delivered
+from scoretally.settings.groups import Delivered
 from scoretally.settings.secrets import without_login
 from scoretally.store.store import Store
 

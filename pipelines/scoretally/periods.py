@@ -98,6 +98,11 @@ class Window:
         return any(first <= start <= last for first, last in self.ranges)
 
 
+def span(periods: list[str]) -> str:
+    """The first and the last of periods in order."""
+    return " to ".join(dict.fromkeys(periods[:1] + periods[-1:]))
+
+
 def periods_in_words(periods: list[str]) -> str:
     """Periods in order, named one by one when they are few."""
     if len(periods) > 3:

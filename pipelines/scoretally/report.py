@@ -19,11 +19,6 @@ def write_report(result: AnyResult, out: str | PathLike[str], gates: Gates = Non
     return save(html(result, gates, as_of), fspath(out))
 
 
-def notebook_html(result: AnyResult) -> str:
-    """The page's first screen, with no script."""
-    return rendering.fragment(result.page())
-
-
 def figures(result: AnyResult) -> dict[str, Any]:
     """Each chart by name, as the page opens it. `result.ask(...)` picks other periods, models and segments."""
     return result.figures()

@@ -2,7 +2,6 @@
 
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from datetime import date
 from functools import cached_property
 from os import PathLike, fspath
@@ -13,19 +12,16 @@ from rich.console import Console
 
 from scoretally.errors import InputError
 from scoretally.explanation import results as explained
-from scoretally.gates import judge
+from scoretally.gates import Gates, judge
 from scoretally.metrics.evaluation import Evaluation
 from scoretally.outputs import summary
 from scoretally.outputs.terminal import console
 from scoretally.selection import results as selection
-from scoretally.settings import Gate
 from scoretally.store import findings
 from scoretally.store.store import SELECTION_FILE, Store, StoredTally
 
 if TYPE_CHECKING:
     from scoretally.outputs.report.parts import Page
-
-Gates = Iterable[Gate | dict[str, Any]] | None
 
 
 class AnyResult(ABC):

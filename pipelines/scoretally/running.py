@@ -8,7 +8,7 @@ from typing import Any
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from scoretally.errors import InputError, refuse
+from scoretally.errors import collecting, refuse
 from scoretally.gates.problems import gate_problems
 from scoretally.metrics import TABLES
 from scoretally.metrics.evaluation import Evaluation
@@ -17,9 +17,8 @@ from scoretally.periods import Window
 from scoretally.result import Result
 from scoretally.scan.tallying import check_usable, tally_rows
 from scoretally.settings import Settings, salvage
-from scoretally.sources.engines import session_for, spark_only
 from scoretally.sources.failures import scanning
-from scoretally.sources.opening import is_frame, open_source, with_source
+from scoretally.sources.opening import open_rows, with_source
 from scoretally.sources.rows import Rows, wanted_columns
 from scoretally.store.place import place_problems
 from scoretally.store.saving import save, starting_state
@@ -48,14 +47,11 @@ def run(source: Any, spark: SparkSession | None, values: Mapping[str, Any]) -> R
     settings, problems = salvage(Settings, with_source(values, source))
     if not settings.model_column:
         problems += gate_problems(settings, settings.model_names)
-    if not (is_frame(source) or settings.source):
-        raise InputError(*problems or ["source is required: a path, {table: ...} or {sql: ...}"])
-    as_of = settings.as_of or settings.today()
-    session = session_for(source, spark, settings.engine, spark_only(settings))
+    columns = open_rows(source, spark, settings, wanted_columns(settings), problems)
+    as_of, session = settings.as_of or settings.today(), columns.frame.sparkSession
     problems += place_problems(settings.store, session)
     store, state = Store.at(settings.store) if settings.store else None, State()
-    try:
-        columns = open_source(session, source if is_frame(source) else settings.source, wanted_columns(settings))
+    with collecting(problems):
         rows = Rows(columns, settings, as_of, _stored_models(store, settings))
         settings = rows.settings  # which now names the models of a log
         problems += rows.problems
@@ -65,8 +61,6 @@ def run(source: Any, spark: SparkSession | None, values: Mapping[str, Any]) -> R
             problems += publish_problems(session, settings.publish)
         if store and not problems:
             state = starting_state(store, store.log(), settings)
-    except InputError as error:
-        problems += error.problems
     refuse(problems)
     if store:
         store.prepare()

@@ -192,9 +192,8 @@ class GroupBy:
     def with_keys(self, found: pd.DataFrame) -> pd.DataFrame:
         """What `agg` gave, on the driver, with a column for each key."""
         if "word0" not in found:  # the plain form gave them so
-            return found.assign(**{name: found.get(name, 0) for name in self._places}).astype(
-                dict.fromkeys(self._places, "int32")
-            )
+            small = dict.fromkeys(self._places, "int32")
+            return found.assign(**{name: found.get(name, 0) for name in small}).astype(small)
         words = {word: found.pop(word).to_numpy() for word in {word for word, _, _ in self._places.values()}}
         keys = {
             name: ((words[word] >> shift) & (2**bits - 1)).astype("int32")

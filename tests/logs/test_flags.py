@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from scoretally.cli.flags import gather
+from scoretally.cli.scanning import gather
 from scoretally.selection.settings import BiasVarianceSettings, CrossValidationSettings
 from scoretally.settings import Settings, validated
 

@@ -6,9 +6,13 @@ import pytest
 from benchmarks.report import payments
 from scoretally.metrics.wording import Measure, bound_text
 from scoretally.outputs.report.points import short_thresholds
-from scoretally.report import figures, html, notebook_html
+from scoretally.report import figures, html
 from tests.report import cases
 from tests.report.cases import evaluated
+
+
+def notebook_html(result):
+    return result._repr_html_()
 
 
 def test_figures_are_the_charts_as_the_page_opens_them(usual):

@@ -24,7 +24,7 @@ def demo(
     from scoretally.report import write_report
     from scoretally.settings import parse_settings
 
-    with spark_with_progress(verbose, settings=parse_settings(settings_for(store))) as spark:
+    with spark_with_progress(parse_settings(settings_for(store)), verbose) as spark:
         from scoretally.running import run
 
         settings, config, payments = settings_for(store), store / "settings.yaml", store / "payments.parquet"

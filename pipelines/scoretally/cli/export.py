@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from scoretally.cli import flags as cli
-from scoretally.cli.check import AsOf, GatesFile, gates_in
 from scoretally.errors import InputError
 
 
@@ -29,15 +28,15 @@ def export(
             help="File or URI to write; by default validation.xlsx, or stdout for text. For mlflow, the tracking URI.",
         ),
     ] = None,
-    since: Annotated[str | None, typer.Option(help="First period; `all` then merges only those exported.")] = None,
-    until: Annotated[str | None, typer.Option(help="Last period.")] = None,
+    since: cli.Since = None,
+    until: cli.Until = None,
     models: Annotated[list[str] | None, typer.Option("--model", help="Export only these models' figures.")] = None,
     segments: Annotated[list[str] | None, typer.Option("--segment", help="Export these segments.")] = None,
     name: Annotated[
         str | None, typer.Option(help="The title, `store` label or MLflow experiment; the store's name by default.")
     ] = None,
-    config: GatesFile = None,
-    as_of: AsOf = None,
+    config: cli.GatesFile = None,
+    as_of: cli.AsOf = None,
     tag: cli.Tag = None,
 ) -> None:
     """Write stored results as a workbook, Prometheus text, JUnit XML or Markdown, or to MLflow. Needs no Spark."""
@@ -49,7 +48,7 @@ def export(
         raise InputError("out: a workbook's name must end in .xlsx")
     question = {"since": since, "until": until, "models": models, "segments": segments and ["all", *segments]}
     result = load(store, tag).ask(**{name: value for name, value in question.items() if value})
-    options = gates_in(config), as_of.date() if as_of else None, name
+    options = cli.gates_in(config), as_of, name
     if to is Target.xlsx:
         print(exports.write_workbook(result, out or "validation.xlsx", *options))
     elif to is Target.mlflow:

@@ -2,27 +2,30 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
 from pydantic import BaseModel
 
-from scoretally.errors import InputError
-from scoretally.settings import Settings, Source, read_config, read_yaml
-from scoretally.settings.parsing import overridden
+from scoretally.outputs.terminal import Format
+from scoretally.settings import Settings, read_config
+from scoretally.settings.parsing import read_yaml
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
-Config = Annotated[Path | None, typer.Option(help="YAML file of settings. Flags override it.")]
-SourcePath = Annotated[str | None, typer.Argument(metavar="[PATH]", help="Parquet, ORC, CSV or JSON file or folder.")]
-Table = Annotated[str | None, typer.Option(help="Catalog table to read, in place of PATH.")]
-Sql = Annotated[str | None, typer.Option(help="Query to read, in place of PATH.")]
-SourceFormat = Annotated[str | None, typer.Option("--format", help="Format of PATH, if its name does not say.")]
-Options = Annotated[list[str] | None, typer.Option("--option", help="NAME=VALUE for Spark's reader.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show Spark's own log.")]
 StorePath = Annotated[str, typer.Argument(metavar="STORE", help="Directory or URI of the results.")]
 Tag = Annotated[str | None, typer.Option(help="Open the result that was kept under this name.")]
+Printed = Annotated[Format, typer.Option(help="How to print it.")]
+GatesFile = Annotated[Path | None, typer.Option(help="YAML file whose gates replace the stored ones.")]
+Since = Annotated[str | None, typer.Option(metavar="PERIOD", help="First period; `all` then merges only those kept.")]
+Until = Annotated[str | None, typer.Option(metavar="PERIOD", help="Last period.")]
+AsOf = Annotated[
+    date | None,
+    typer.Option(parser=date.fromisoformat, metavar="DAY", help="The day to measure staleness from; today by default."),
+]
 
 # Settings whose flag takes inline YAML, such as --thresholds '{champion: [0.5, 0.9]}'.
 _STRUCTURED = {
@@ -42,10 +45,7 @@ def flags_of(model: type[BaseModel], aliases: Mapping[str, str] | None = None) -
         for name, field in model.model_fields.items():
             described = field if field.description else Settings.model_fields.get(name, field)
             default = "" if described.is_required() or not described.default else f" Default: {described.default}."
-            spellings = [
-                f"--{name.replace('_', '-')}",
-                *([aliases[name]] if aliases and name in aliases else []),
-            ]
+            spellings = [f"--{name.replace('_', '-')}", *([aliases[name]] if aliases and name in aliases else [])]
             text = f"{described.description or ''}{default}".replace("[", "\\[")
             is_switch = field.annotation is bool
             option = typer.Option(
@@ -75,41 +75,5 @@ def given(flags: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-def gather(
-    config: Path | None,
-    flags: Mapping[str, Any],
-    path: str | None = None,
-    table: str | None = None,
-    sql: str | None = None,
-    format: str | None = None,
-    options: list[str] | None = None,
-) -> dict[str, Any]:
-    """The file's settings, overridden by the flags."""
-    values = overridden(read_config(config) if config else {}, given(flags))
-    if origin := {name: value for name, value in (("path", path), ("table", table), ("sql", sql)) if value}:
-        values["source"] = origin
-    if format or options:
-        if not all("=" in option for option in options or []):
-            raise InputError("--option takes NAME=VALUE, with no space around the =")
-        source = values.get("source") or {}
-        source = source if isinstance(source, dict) else {"path": source}
-        merged = (source.get("options") or {}) | dict(option.split("=", 1) for option in options or [])
-        values["source"] = source | {"options": merged, "format": format or source.get("format")}
-    return values
-
-
-def require_source(source: Source | None, values: Mapping[str, Any], problems: list[str]) -> Source:
-    """Refuse before Spark starts if there is no source. With one, its columns' problems join the same message."""
-    if not values.get("source"):
-        raise InputError(*problems, "give a PATH, --table, --sql or source")
-    if not source:
-        raise InputError(*problems)
-    return source
-
-
-def uses_catalog(values: Mapping[str, Any]) -> bool:
-    tables = [values, values.get("frauds"), values.get("labels")]
-    sources = [table.get("source") for table in tables if isinstance(table, Mapping)]
-    return bool(values.get("publish")) or any(
-        isinstance(s, Mapping) and (s.get("table") or s.get("sql")) for s in sources
-    )
+def gates_in(config: Path | None) -> list[Any] | None:
+    return (read_config(config).get("gates") or []) if config else None

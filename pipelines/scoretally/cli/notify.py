@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from scoretally.cli import flags as cli
-from scoretally.cli.check import AsOf
 from scoretally.outputs.terminal import printable
 from scoretally.settings import read_config
 
@@ -20,7 +19,7 @@ def notify(
     config: Annotated[
         Path | None, typer.Option(help="YAML file with `notify`, and any gates to replace the stored ones.")
     ] = None,
-    as_of: AsOf = None,
+    as_of: cli.AsOf = None,
     report_url: Annotated[str | None, typer.Option(help="Where readers find the report, if not in the store.")] = None,
 ) -> None:
     """Tell the URLs in `notify`, or else in $SCORETALLY_NOTIFY, of verdicts that have changed. Needs no Spark."""
@@ -28,9 +27,8 @@ def notify(
 
     values = read_config(config) if config else {}
     urls = values.get("notify") or os.environ.get("SCORETALLY_NOTIFY", "").split()
-    day = as_of.date() if as_of else None
     try:
-        sent = notify(store, urls, values.get("gates"), day, report_url or values.get("report_url"))
+        sent = notify(store, urls, values.get("gates"), as_of, report_url or values.get("report_url"))
     except DeliveryError as error:
         print(f"scoretally: {printable(str(error))}", file=sys.stderr)
         raise typer.Exit(NOT_DELIVERED) from None

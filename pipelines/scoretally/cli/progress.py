@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 from scoretally.cli.session import start_spark
-from scoretally.settings import Settings
+from scoretally.settings.groups import Labelled
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -56,9 +56,7 @@ class _Progress(logging.Handler):
 
 
 @contextmanager
-def spark_with_progress(
-    verbose: bool = False, uses_catalog: bool = False, is_brief: bool = False, settings: Settings | None = None
-) -> Iterator["SparkSession"]:
+def spark_with_progress(settings: Labelled, verbose: bool) -> Iterator["SparkSession"]:
     progress = _Progress()
     log.addHandler(progress)
     log.setLevel(logging.INFO)
@@ -66,7 +64,7 @@ def spark_with_progress(
     try:
         if progress.console.is_terminal:
             progress.console.print("Starting...", end="\r")
-        spark = progress.spark = start_spark(verbose, uses_catalog, is_brief, settings)
+        spark = progress.spark = start_spark(settings, verbose)
         display.start()
         yield spark
     finally:

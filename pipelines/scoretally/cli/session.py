@@ -11,24 +11,28 @@ from typing import TYPE_CHECKING
 
 from scoretally.errors import InputError
 from scoretally.settings import Settings
+from scoretally.settings.groups import Labelled
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 
-def _local_settings(is_brief: bool) -> dict[str, str]:
+_BRIEF_BYTES = 30_000_000
+
+
+def _local_settings(s: Labelled | None) -> dict[str, str]:
     """Tuning for one machine. Under spark-submit or Spark Connect, the cluster's own settings stand."""
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2**30
+    # In a brief job, the optimising compiler takes more time than its code saves.
+    files = [source.path or "" for source in s.sources] if isinstance(s, Settings) else []
+    is_brief = len(files) == 1 and os.path.isfile(files[0]) and os.path.getsize(files[0]) < _BRIEF_BYTES
     return {
         "spark.master": "local[*]",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": os.environ.get("SPARK_DRIVER_MEMORY", f"{min(max(memory // 4, 1), 8)}g"),
         "spark.driver.maxResultSize": "0",
-        # In a brief job, the optimising compiler takes more time than its code saves.
-        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -XX:TieredStopAtLevel=1"
-        if is_brief
-        else "-XX:+UseParallelGC",
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC" + (" -XX:TieredStopAtLevel=1" if is_brief else ""),
         "spark.sql.shuffle.partitions": str(os.cpu_count() or 2),
         "spark.ui.enabled": "false",
     }
@@ -52,10 +56,8 @@ def _jvm_silenced() -> Iterator[None]:
             os.close(saved)
 
 
-def start_spark(
-    verbose: bool = False, uses_catalog: bool = False, is_brief: bool = False, settings: Settings | None = None
-) -> "SparkSession":
-    """With an evaluation's `settings`, the session is Sail's where they allow it."""
+def start_spark(s: Labelled | None = None, verbose: bool = False) -> "SparkSession":
+    """For a run with these settings. The session is Sail's where they allow it."""
     try:
         from pyspark.sql import SparkSession
     except ModuleNotFoundError:
@@ -64,7 +66,7 @@ def start_spark(
         ) from None
     from scoretally.sources.engines import chooses_sail, sail_session, spark_only
 
-    if chooses_sail(*((settings.engine, spark_only(settings)) if settings else ("spark", "this command"))):
+    if chooses_sail(s.engine if isinstance(s, Settings) else "spark", spark_only(s) if s else "this command"):
         return sail_session()
     builder = SparkSession.builder
     if "SPARK_REMOTE" in os.environ or SparkSession.getActiveSession():
@@ -77,7 +79,7 @@ def start_spark(
         "spark.ui.showConsoleProgress": "false",
         "spark.python.sql.dataFrameDebugging.enabled": "false",  # it records a stack for every Column
     }
-    if uses_catalog:
+    if s and (getattr(s, "publish", None) or any(source.table or source.sql for source in s.sources)):
         usual["spark.sql.catalogImplementation"] = "hive"
     if "PYSPARK_GATEWAY_PORT" in os.environ:
         submitted = _submitted_settings()
@@ -86,7 +88,7 @@ def start_spark(
     if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
         raise InputError("Spark needs Java 17 or later, and there is no `java` on PATH and no JAVA_HOME")
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    builder = builder.appName("scoretally").config(map={**usual, **_local_settings(is_brief)})
+    builder = builder.appName("scoretally").config(map={**usual, **_local_settings(s)})
     if verbose:
         return builder.getOrCreate()
     with _jvm_silenced():

@@ -18,10 +18,9 @@ _SHOWN_FOR = {"thresholds", "at_fpr", "at_recall", "at_alert_rate"}
 def show(
     store: cli.StorePath,
     table: Annotated[
-        str | None,
-        typer.Option(help="A table to print in place of the summary, such as metrics, gains or estimates."),
+        str | None, typer.Option(help="A table to print in place of the summary, such as metrics, gains or estimates.")
     ] = None,
-    format: Annotated[Format, typer.Option(help="How to print it.")] = Format.table,
+    format: cli.Printed = Format.table,
     levels: Annotated[list[str] | None, typer.Option("--level", help="Show only these segment levels.")] = None,
     tag: cli.Tag = None,
     **flags: Any,

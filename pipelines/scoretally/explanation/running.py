@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from pyspark.sql import SparkSession
 
-from scoretally.errors import InputError, refuse, suggestion
+from scoretally.errors import InputError, collecting, refuse, suggestion
 from scoretally.explanation.accounting import account
 from scoretally.explanation.columns import Searched, check_first_rows, find_searched
 from scoretally.explanation.comparison import Comparison, comparison_for, is_mature
@@ -20,9 +20,8 @@ from scoretally.explanation.wording import Wording
 from scoretally.periods import periods_in_words
 from scoretally.settings import Settings
 from scoretally.sources.conditions import type_mentioned_columns
-from scoretally.sources.engines import session_for, spark_only
 from scoretally.sources.failures import scanning
-from scoretally.sources.opening import is_frame, open_source, with_source
+from scoretally.sources.opening import open_rows, with_source
 from scoretally.sources.rows import Rows, wanted_columns
 
 log = logging.getLogger(__name__)
@@ -36,24 +35,16 @@ def _opened(
 ) -> tuple[Rows, list[Searched], Question]:
     """Everything that can be refused without a long scan is refused here."""
     s, question, problems = parse_question(with_source(values, source))
-    if not (is_frame(source) or s.source):
-        raise InputError(*problems or ["source is required: a path, {table: ...} or {sql: ...}"])
-    names = searched_columns(s)
-    try:
-        columns = open_source(
-            session_for(source, spark, s.engine, spark_only(s)),
-            source if is_frame(source) else s.source,
-            wanted_columns(s),
-        )
+    columns, names = open_rows(source, spark, s, wanted_columns(s), problems), searched_columns(s)
+    with collecting(problems):
         if columns.is_text:
             columns.decimal, columns.is_decimal_given = s.decimal or columns.decimal, bool(s.decimal)
             with scanning(s):
                 type_mentioned_columns(columns, *(name.replace("`", "``") for name in names))
         rows = Rows(columns, s, s.as_of or s.today())
         searched = find_searched(columns, names)
-    except InputError as error:
-        raise InputError(*problems, *error.problems) from None
-    refuse(problems + rows.problems)
+        problems += rows.problems
+    refuse(problems)
     models = rows.settings.model_names
     if (model := question.model or models[0]) not in models:
         raise InputError(f"model: there is no {model!r}. {suggestion(model, models)}")

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from scoretally.errors import InputError, refuse
+from scoretally.errors import InputError
 from scoretally.explanation.cases import Cases, features_of
 from scoretally.explanation.columns import MOST_LEVELS, Searched, check_levels
 from scoretally.explanation.comparison import Comparison, as_known_on
@@ -93,10 +93,7 @@ class Scan:
                 F.max(negative_id).alias("last_id"),
             )
         )
-        problems = self._rows.describe_bad_rows(self._window) if found.is_bad.any() else []
-        if found.first_id.min() < found.last_id.max():
-            problems.append(self._rows.describe_labels(self._window))
-        refuse(problems)
+        self._rows.refuse_failures(self._window, found.is_bad.any(), not found.first_id.min() < found.last_id.max())
         return found[found.span >= 0]
 
     def cases(self, searched: list[Searched], counts: pd.DataFrame) -> tuple[Cases, dict[str, str]]:

@@ -15,13 +15,17 @@ from scoretally.settings import Gate, Settings, validated
 
 COLUMNS = ["gate", "model", "period", "verdict", "passed", "value", "reason", "title"]
 
+Gates = Iterable[Gate | dict[str, Any]] | None  # None stands for those in the settings
 
-def judge(result: Evaluation, gates: Iterable[Gate | dict[str, Any]] | None, as_of: date | None) -> pd.DataFrame:
+
+def with_gates(settings: Settings, gates: Gates) -> Settings:
+    given = settings if gates is None else validated(Settings, {"scores": settings.scores, "gates": gates})
+    return settings.model_copy(update={"gates": given.gates})
+
+
+def judge(result: Evaluation, gates: Gates, as_of: date | None) -> pd.DataFrame:
     """One row per gate. `passed` is whether it lets the pipeline go on."""
-    settings = result.settings
-    if gates is not None:
-        given = validated(Settings, {"scores": settings.scores, "gates": gates}).gates
-        settings = settings.model_copy(update={"gates": given})
+    settings = with_gates(result.settings, gates)
     if not settings.gates:
         raise InputError("there are no gates to check: add `gates` to the settings, or give a config that has them")
     refuse(gate_problems(settings, list(result.timeline.parts), result.timeline.slicings))

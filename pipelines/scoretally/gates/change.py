@@ -11,10 +11,11 @@ import pandas as pd
 
 from scoretally.metrics import Metric
 from scoretally.metrics.evaluation import Evaluation
+from scoretally.metrics.intervals import NORMAL_QUANTILE
 from scoretally.metrics.money import metrics_of
 from scoretally.metrics.timeline import Timeline
 from scoretally.metrics.wording import Measure
-from scoretally.periods import ALL, days_of, periods_in_words
+from scoretally.periods import ALL, days_of, periods_in_words, span
 
 Against = Literal["recent", "reference"]
 
@@ -44,6 +45,12 @@ class Figure:
         width = metric.range[1] - metric.range[0]
         reach = (width if math.isfinite(width) else 2 * abs(row.value)) / math.sqrt(max(positives, 1))
         return cls(row.value, reach, reach, row.error_bound, positives, has_interval=False)
+
+    @classmethod
+    def estimated(cls, row: Any) -> Self:
+        """From a row of `estimates`. Its interval is for the settled figure, and its standard error adds luck."""
+        reach = 0 if math.isnan(row.std_error) else NORMAL_QUANTILE * row.std_error
+        return cls(row.value, max(row.value - row.ci_low, reach), max(row.ci_high - row.value, reach), 0, row.reported)
 
     @classmethod
     def mean(cls, figures: list["Figure"], weights: list[float]) -> Self:
@@ -110,10 +117,9 @@ class Change:
 
     @property
     def compared_with(self) -> str:
-        names = " to ".join(dict.fromkeys([self.periods[0], self.periods[-1]]))
-        return (
-            f"{periods_in_words(self.periods)}, leaving out {periods_in_words(self.skipped)}" if self.skipped else names
-        )
+        if not self.skipped:
+            return span(self.periods)
+        return f"{periods_in_words(self.periods)}, leaving out {periods_in_words(self.skipped)}"
 
     @property
     def words(self) -> str:
@@ -227,15 +233,21 @@ class History:
         is_by_positives = self.metric.needs_labels and not is_total(self.metric)
         return Figure.mean(figures, [max(figure.positives, 1) if is_by_positives else 1 for figure in figures])
 
+    def baseline_for(self, period: str, periods: list[str]) -> Figure:
+        """For a total, over as many days as `period` has had."""
+        baseline = self.baseline(periods)
+        elapsed, days = days_elapsed(self._timeline, self._model, period)
+        if not (is_total(self.metric) and elapsed < days):
+            return baseline
+        usual = statistics.mean(days_elapsed(self._timeline, self._model, each)[1] for each in periods)
+        so_far = baseline.times(elapsed / usual)
+        return replace(so_far, down=so_far.down + abs(baseline.value) / usual)  # the last day may be there in any part
+
     def change(self, period: str, against: Against = "recent") -> Change | None:
         """None where the period's figure is undefined, or there is nothing to compare it with."""
         if period == ALL or period not in self.figures or not (periods := self.baseline_periods(period, against)):
             return None
-        baseline = self.baseline(periods)
-        elapsed, days = days_elapsed(self._timeline, self._model, period)
-        if is_total(self.metric) and elapsed < days:  # the last day may be there in any part
-            so_far = baseline.times(elapsed / days)
-            baseline = replace(so_far, down=so_far.down + abs(baseline.value) / days)
+        baseline = self.baseline_for(period, periods)
         between = [each for each in self._timeline.parts[self._model] if periods[0] < each < period]
         skipped = [each for each in between if each not in periods and each in self.figures and against == "recent"]
         skipped = [each for each in skipped if self.rows[each].mature or not self.metric.needs_labels]

@@ -16,6 +16,7 @@ import pandas as pd
 from scoretally.gates.change import Figure, History, days_elapsed, is_total
 from scoretally.gates.finding import Finding, NoEvidence
 from scoretally.gates.rules import allowed_change, between
+from scoretally.gates.subjects import asked_by
 from scoretally.metrics import Metric
 from scoretally.metrics.estimates.figures import limits
 from scoretally.metrics.estimates.history import immature_parts
@@ -23,8 +24,8 @@ from scoretally.metrics.estimates.tables import NO_EVASION
 from scoretally.metrics.evaluation import Evaluation
 from scoretally.metrics.intervals import NORMAL_QUANTILE
 from scoretally.metrics.money import metrics_of
-from scoretally.metrics.wording import Measure, counted, level_name, span
-from scoretally.periods import ALL, days_of, periods_in_words
+from scoretally.metrics.wording import Measure, counted, level_name
+from scoretally.periods import ALL, days_of, periods_in_words, span
 from scoretally.settings import Gate
 from scoretally.settings.gate import ANY
 
@@ -107,13 +108,6 @@ class Look:
         return f"{words}, against {measure.text(self.baseline.value)}{scaled} in {self.compared_with}"
 
 
-def _asked(result: Evaluation, gate: Gate, metric: Metric, model: str) -> Evaluation:
-    question: dict[str, Any] = {}
-    if metric.over and gate.parameter not in (None, *(result.settings.parameters_of(metric.over, model) or [])):
-        question[metric.over] = gate.parameter
-    return result.ask(models=model, segments=gate.segment, metrics=[metric.name, "positives"], **question)
-
-
 def _of_level(rows: pd.DataFrame, level: object) -> pd.DataFrame:
     return rows[rows.level == level] if isinstance(level, str) else rows[rows.level.isna()]
 
@@ -124,13 +118,7 @@ def _look(asked: Evaluation, gate: Gate, history: History, row: Any, tests: int)
     periods = [] if gate.beats else history.baseline_periods(row.period, gate.against)
     if not (periods := [period for period in periods if history.rows[period].mature]):
         return look
-    baseline = history.baseline(periods)
-    if is_total(history.metric):
-        lengths = [days_elapsed(asked.timeline, row.model, period)[1] for period in periods]
-        baseline = baseline.times(elapsed / float(np.mean(lengths)))
-        if not look.is_over:  # the last day may be there in any part
-            baseline = replace(baseline, down=baseline.down + abs(baseline.value) / elapsed)
-    return replace(look, baseline=baseline, compared_with=periods_in_words(periods))
+    return replace(look, baseline=history.baseline_for(row.period, periods), compared_with=periods_in_words(periods))
 
 
 def _why_not(row: Any) -> str | None:
@@ -183,7 +171,7 @@ def early_finding(result: Evaluation, gate: Gate, model: str) -> Finding:
         if silent := [p.period for p in result.timeline.dated_parts(model) if not result.timeline.is_mature(p)]:
             raise NoEvidence(f"{model} has no scores in {span(silent)}")
         return Finding("inconclusive", "every period is mature, so there is nothing to estimate")
-    asked = _asked(result, gate, metric, model)
+    asked = asked_by(gate, result, model)
     rows = asked.estimates
     rows = rows[(rows.metric == metric.name) & (rows.baseline.notna() == bool(gate.beats))]
     rows = rows if gate.parameter is None else rows[rows.parameter == gate.parameter]

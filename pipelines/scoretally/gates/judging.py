@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
-from typing import Any
 
 import pandas as pd
 
@@ -16,7 +15,7 @@ from scoretally.gates.due import days_so_far, most_repeated, periods_due
 from scoretally.gates.early import early_finding
 from scoretally.gates.finding import Finding, NoEvidence
 from scoretally.gates.levels import of_every_level, widening_for
-from scoretally.gates.subjects import DISPARITIES, metric_behind
+from scoretally.gates.subjects import DISPARITIES, asked_by, metric_behind
 from scoretally.metrics.evaluation import Evaluation
 from scoretally.metrics.feeds import CHECKS, Watch
 from scoretally.metrics.timeline import Scope
@@ -71,7 +70,7 @@ class Judge:
         period = max(part.period for model in self.timeline.models for part in self.timeline.dated_parts(model))
         if period not in self.timeline.parts[self.model]:
             return Finding("fail", f"{self.model} has no scores in {period}", period=period)
-        table = self._ask(self.model, [period]).metrics
+        table = asked_by(self.gate, self._result, self.model, [period]).metrics
         table = table if self.gate.level in (None, ANY) else table[table.level == self.gate.level]
         rows, unscored, unlabelled = (table[table.metric == name] for name in ("rows", "unscored", "unlabelled"))
         is_silent = (rows.value.to_numpy() + unlabelled.value.to_numpy() == 0) & (unscored.value >= _SURELY_UNSCORED)
@@ -85,16 +84,13 @@ class Judge:
         if period not in self.timeline.groups(self.model, Scope()):
             raise NoEvidence(f"{self.model} has no {gate.metric} in {period}")
         if gate.metric in DISPARITIES:
-            table = self._of_gate(self._ask(self.model, [period]).disparities)
+            table = self._of_gate(asked_by(self.gate, self._result, self.model, [period]).disparities)
             return self._by_level(table[table.level != table.baseline_level], self._disparity)
         if gate.beats:
             return self._beats(period)
-        finding = self._by_level(self._ask(self.model, self._periods_to_read(period)).metrics, self._of_level)
-        if (
-            gate.metric == "psi"
-            or gate.metric.startswith("ap_change")
-            or (gate.against, gate.level) == ("reference", ANY)
-        ):
+        rows = asked_by(gate, self._result, self.model, self._periods_to_read(period)).metrics
+        finding = self._by_level(rows, self._of_level)
+        if gate.metric.startswith(("psi", "ap_change")) or (gate.against, gate.level) == ("reference", ANY):
             reference = self.timeline.reference_period(self.model, gate.segment)
             return replace(finding, reason=f"{finding.reason}; the reference is {reference}")
         return finding
@@ -113,19 +109,6 @@ class Judge:
             return [period, self.timeline.reference_period(self.model, self.gate.segment) or period]
         earliest = min(latest_before(candidates(self.timeline, self.model, self.metric), period), default=period)
         return [each for each in self.timeline.parts[self.model] if earliest <= each <= period] or [period]
-
-    def _ask(self, model: str, periods: list[str]) -> Evaluation:
-        gate, over, question = self.gate, self.metric.over, dict[str, Any]()
-        if (
-            over
-            and gate.parameter is not None
-            and gate.parameter not in (self.settings.parameters_of(over, model) or [])
-        ):
-            question[over] = gate.parameter
-        metrics = [self.metric.name, "positives", "rows", "unscored", "unlabelled"]
-        return self._result.everything.ask(
-            models=model, periods=periods, segments=gate.segment, metrics=metrics, **question
-        )
 
     def _of_gate(self, table: pd.DataFrame) -> pd.DataFrame:
         rows = table[table.metric == self.metric.name]
@@ -181,7 +164,7 @@ class Judge:
         challenger = str(self.gate.beats if self.model == champion else self.model)
         if challenger not in self.timeline.models:
             raise NoEvidence(f"{challenger} has no scores")
-        asked = self._ask(challenger, [period])
+        asked = asked_by(self.gate, self._result, challenger, [period])
         if (rows := self._of_gate(asked.comparisons)).empty:
             raise NoEvidence(self._why_unpaired(challenger, champion, period))
         if math.isnan((row := rows.iloc[0]).difference):

@@ -1,8 +1,11 @@
 """What a gate can be about, and how its rule is put in words."""
 
+from typing import Any
+
 from scoretally.gates.change import is_total
 from scoretally.metrics import Metric
 from scoretally.metrics.disparities import RATES
+from scoretally.metrics.evaluation import Evaluation
 from scoretally.metrics.feeds import CHECKS
 from scoretally.metrics.money import metrics_of
 from scoretally.metrics.wording import Measure
@@ -19,6 +22,15 @@ def subjects(settings: Settings) -> list[str]:
 
 def metric_behind(gate: Gate, settings: Settings) -> Metric:
     return metrics_of(settings)[DISPARITIES.get(gate.metric, gate.metric)]
+
+
+def asked_by(gate: Gate, result: Evaluation, model: str, periods: list[str] | None = None) -> Evaluation:
+    """A gate's metric and segment, with the counts behind them. By default, in every period."""
+    metric, question = metric_behind(gate, result.settings), dict[str, Any]()
+    if metric.over and gate.parameter not in (None, *(result.settings.parameters_of(metric.over, model) or [])):
+        question[metric.over] = gate.parameter
+    metrics = [metric.name, "positives", "rows", "unscored", "unlabelled"]
+    return result.everything.ask(models=model, periods=periods, segments=gate.segment, metrics=metrics, **question)
 
 
 def describe(gate: Gate) -> str:

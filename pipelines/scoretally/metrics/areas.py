@@ -61,11 +61,8 @@ def ks(r: Ranking) -> Estimate:
     best = np.argmax(gap, axis=-1)
     value = r.pick(gap, best)
     bound = np.maximum(hidden.max(axis=-1) - value, 0)
-    cut, side = (
-        Cut(r, np.minimum(best + 1, r.low.shape[-1] - 1), np.zeros(len(r))),
-        np.sign(r.pick(r.tpr - r.fpr, best)),
-    )
-    influence = cut.influence(lambda c: side * (recall_of(c) - fpr_of(c)))
+    side = np.sign(r.pick(r.tpr - r.fpr, best))
+    influence = Cut.through(r, best).influence(lambda c: side * (recall_of(c) - fpr_of(c)))
     # The largest of many noisy gaps tends to be above the true one, by more the fewer the rows.
     optimism = 0.6 * np.minimum(r.count[POSITIVE], r.count[NEGATIVE]) ** (-2 / 3)
     return Estimate(value, bound, influence, threshold=r.pick(r.low, best), optimism=optimism).needs_both_classes(r)

@@ -5,7 +5,7 @@ import numpy as np
 from scoretally.metrics.batch import Batch
 from scoretally.metrics.losses import of_probabilities
 from scoretally.metrics.registry import NON_NEGATIVE, UNIT, Estimate, metric
-from scoretally.tally.ranking import Array, ratio
+from scoretally.tally.ranking import Array, at, ratio, summed_by
 from scoretally.tally.schema import NEGATIVE, POSITIVE
 
 # Bins double in width away from 0 and from 1, where fraud scores crowd. Their edges are also edges
@@ -24,8 +24,8 @@ def _bin_of(r: Batch, score: Array) -> Array:
 
 
 def _by_bin(r: Batch, *values: Array) -> list[Array]:
-    target = np.arange(len(r))[:, None] * _BINS + _bin_of(r, r.low)
-    return [np.bincount(target.ravel(), v.ravel(), len(r) * _BINS).reshape(-1, _BINS) for v in values]
+    bins = _bin_of(r, r.low)
+    return [summed_by(bins, each, _BINS) for each in values]
 
 
 def _mean_probability(r: Batch) -> Array:
@@ -49,7 +49,7 @@ def ece(r: Batch) -> Estimate:
     # A row put in the wrong bin moves two bins' gaps, each by at most its own residual.
     residual = r.score_sum[NEGATIVE] + r.weight[POSITIVE] - r.score_sum[POSITIVE]
     misplaced = 2 * (residual * (bins != _bin_of(r, r.high))).sum(axis=-1)
-    side = np.take_along_axis(np.sign(gap), bins, axis=-1)
+    side = at(np.sign(gap), bins)
     influence = r.influence(side * probability[NEGATIVE] - value, side * (probability[POSITIVE] - 1) - value) / total
     return of_probabilities(
         Estimate(value[:, 0], misplaced / r.labelled, influence, optimism=_noise(r) / r.labelled), r

@@ -51,10 +51,8 @@ def _allowing_for_unseen_rows(variance: Variance, metric: Metric, pair: Pair, es
         value = value + np.max(list(map(unseen_declines, pair.batches, influences)))
     if rarer[0] < _FEW or not value[0] > NO_SPREAD**2:
         sizes = [1.0] if metric.range[1] == 1 else [abs(estimate.value[0]) for estimate in estimates]
-        value, freedom = (
-            value + (max(sizes) / rarer) ** 2,
-            np.minimum(rarer - 1, np.inf if freedom is None else freedom),
-        )
+        value = value + (max(sizes) / rarer) ** 2
+        freedom = np.minimum(rarer - 1, np.inf if freedom is None else freedom)
     return Variance(value, freedom)
 
 
@@ -115,13 +113,7 @@ def _differences(pair: Pair, slices: Slices) -> Iterator[dict[str, Any]]:
             yield row | {"metric": metric.name, "parameter": np.nan if context.is_policy else ours}
 
 
-@table(
-    "comparisons",
-    "baseline metric parameter difference ci_low ci_high p_value error_bound note",
-    baseline=object,
-    metric=object,
-    note=object,
-)
+@table("comparisons", "baseline metric parameter difference ci_low ci_high p_value error_bound note")
 def comparisons_table(slices: Slices) -> pd.DataFrame:
     return of_records(
         "comparisons", [names | row for names, pair in pairs(slices) for row in _differences(pair, slices)]

@@ -46,6 +46,11 @@ class Cut:
         return cls(r, cell, np.where(high >= threshold, np.clip(guess, 0.01, 0.99), 0.0))
 
     @classmethod
+    def through(cls, r: Ranking, last: Array) -> Self:
+        """The cut that flags the cells down to `last`, whole."""
+        return cls(r, np.minimum(last + 1, r.low.shape[-1] - 1), np.zeros(len(r)))
+
+    @classmethod
     def at_share(cls, r: Ranking, outcomes: list[int], share: Array | float) -> Self:
         """The lowest cut that flags `share` of the weight of `outcomes`."""
         through = r.cumulative[outcomes].sum(axis=0)

@@ -38,12 +38,7 @@ def _lower_limit(top: pd.Series, top_low: pd.Series, bottom: pd.Series, bottom_h
     return (top_term / (product + root)).mask(top == 0, 0.0)
 
 
-@table(
-    "disparities",
-    "baseline_level metric parameter ratio ci_low ci_high error_bound value baseline_value",
-    baseline_level=object,
-    metric=object,
-)
+@table("disparities", "baseline_level metric parameter ratio ci_low ci_high error_bound value baseline_value")
 def disparities_table(slices: Slices) -> pd.DataFrame:
     wanted = tuple(name for name in RATES if name in (slices.scope.metrics or RATES))
     if not (wanted and _groups_of_rows(slices)):

@@ -6,7 +6,7 @@ from scoretally.metrics.batch import Batch
 from scoretally.metrics.intervals import NORMAL_QUANTILE
 from scoretally.metrics.reference import DRIFT_QUANTILES, Reference
 from scoretally.metrics.registry import NON_NEGATIVE, Estimate, metric
-from scoretally.tally.ranking import Array
+from scoretally.tally.ranking import Array, at
 
 _SMALLEST_SHARE = 1e-4  # keeps an empty bin's logarithm finite
 
@@ -22,7 +22,7 @@ def _share_below(r: Batch, under: Array, over: Array, is_at_top: Array | bool) -
     under, over, is_at_top = (np.broadcast_to(each, under.shape)[..., None] for each in (under, over, is_at_top))
     may_be_above = np.where(is_at_top, high >= over, (high >= over) | (low > under))
     is_above = may_be_above & ((low > under) | (low >= over))
-    return np.array([np.take_along_axis(remaining, cells.sum(axis=-1), axis=-1) for cells in (may_be_above, is_above)])
+    return np.array([at(remaining, cells.sum(axis=-1)) for cells in (may_be_above, is_above)])
 
 
 def _bin_shares(lower: Array, upper: Array) -> Array:
@@ -73,13 +73,7 @@ def _limits(expected: Array, actual: Array, then: Array, now: Array) -> Array:
     return np.maximum(ends - (bins - 1), np.array([[0], [NORMAL_QUANTILE**2]])) / rows
 
 
-@metric(
-    "lower",
-    NON_NEGATIVE,
-    title="Score drift (PSI)",
-    needs_labels=False,
-    only=lambda context: bool(context.settings.time),
-)
+@metric("lower", NON_NEGATIVE, title="Score drift (PSI)", needs_labels=False, only=lambda c: bool(c.settings.time))
 def psi(r: Batch) -> Estimate:
     """Population stability index of the scores against the reference period."""
     reference = r.context.reference
@@ -92,10 +86,7 @@ def psi(r: Batch) -> Estimate:
     then, now = reference.effective_rows, r.effective_rows()
     bound += _room_for_exact_cuts(reference, value, 1 / (1 / then + 1 / now))
     low, high = _limits(expected, actual, then, now)
-    return (
-        Estimate(
-            value, np.maximum(bound, 0).round(13), limits=np.array([np.minimum(low, value), np.maximum(high, value)])
-        )
-        .undefined(np.isnan(reference.low[:, 0]), "no scored rows in the reference period")
-        .undefined(r.total.sum(axis=0) == 0, "no scored rows")
-    )
+    limits = np.array([np.minimum(low, value), np.maximum(high, value)])
+    estimate = Estimate(value, np.maximum(bound, 0).round(13), limits=limits)
+    estimate = estimate.undefined(np.isnan(reference.low[:, 0]), "no scored rows in the reference period")
+    return estimate.undefined(r.total.sum(axis=0) == 0, "no scored rows")

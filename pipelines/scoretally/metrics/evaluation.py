@@ -24,10 +24,26 @@ from scoretally.tally.schema import TallySource
 StoredTables = Callable[[str, Collection[str] | None], pd.DataFrame | None]
 
 
+def _table(name: str, meaning: str) -> pd.DataFrame:
+    return property(lambda evaluation: evaluation.table(name), doc=meaning)
+
+
 class Evaluation:
     """An evaluation's tables, as pandas. Each is derived from the tally when first used."""
 
     title = "Evaluation"
+
+    metrics = _table("metrics", "One row per slice, metric and parameter, with its error bound and interval.")
+    confusion = _table("confusion", "Weighted confusion counts at each threshold.")
+    curves = _table("curves", "Points of the ROC and precision-recall curves, from the highest threshold down.")
+    calibration = _table("calibration", "Predicted against observed rates, by range of probability.")
+    comparisons = _table("comparisons", "Each challenger minus the champion, on the rows that both scored.")
+    swaps = _table("swaps", "Whom a challenger flags that the champion does not, and the reverse, at one alert rate.")
+    gains = _table("gains", "The positives in each tenth of the rows, from the highest scores down.")
+    disparities = _table("disparities", "Each level's rates against those of its segment's largest level.")
+    estimates = _table("estimates", "What each immature period's figures will be once its labels settle.")
+    development = _table("development", "How fast positives are reported, by range of score.")
+    backtest = _table("backtest", "What would have been estimated for the periods that have since matured.")
 
     def __init__(
         self,
@@ -52,61 +68,6 @@ class Evaluation:
     @property
     def table_names(self) -> tuple[str, ...]:
         return tuple(TABLES)
-
-    @property
-    def metrics(self) -> pd.DataFrame:
-        """One row per slice, metric and parameter, with its error bound and interval."""
-        return self.table("metrics")
-
-    @property
-    def confusion(self) -> pd.DataFrame:
-        """Weighted confusion counts at each threshold."""
-        return self.table("confusion")
-
-    @property
-    def curves(self) -> pd.DataFrame:
-        """Points of the ROC and precision-recall curves, from the highest threshold down."""
-        return self.table("curves")
-
-    @property
-    def calibration(self) -> pd.DataFrame:
-        """Predicted against observed rates, by range of probability."""
-        return self.table("calibration")
-
-    @property
-    def comparisons(self) -> pd.DataFrame:
-        """Each challenger minus the champion, on the rows that both scored."""
-        return self.table("comparisons")
-
-    @property
-    def swaps(self) -> pd.DataFrame:
-        """Whom a challenger flags that the champion does not, and the reverse, at the same alert rate."""
-        return self.table("swaps")
-
-    @property
-    def gains(self) -> pd.DataFrame:
-        """The positives in each tenth of the rows, from the highest scores down."""
-        return self.table("gains")
-
-    @property
-    def disparities(self) -> pd.DataFrame:
-        """Each level's rates against those of its segment's largest level."""
-        return self.table("disparities")
-
-    @property
-    def estimates(self) -> pd.DataFrame:
-        """What each immature period's figures will be once its labels settle."""
-        return self.table("estimates")
-
-    @property
-    def development(self) -> pd.DataFrame:
-        """How fast positives are reported, by range of score."""
-        return self.table("development")
-
-    @property
-    def backtest(self) -> pd.DataFrame:
-        """What would have been estimated for the periods that have since matured."""
-        return self.table("backtest")
 
     @cached_property
     def warnings(self) -> list[str]:

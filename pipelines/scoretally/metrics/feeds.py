@@ -9,8 +9,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from scoretally.metrics.estimates.delays import DelayCurve
+from scoretally.metrics.estimates.reports import Reports
 from scoretally.metrics.timeline import Timeline
-from scoretally.periods import ALL, EPOCH, days_of, label_of, periods_in_words, shifted
+from scoretally.metrics.wording import counted
+from scoretally.periods import ALL, days_of, label_of, periods_in_words, shifted
 from scoretally.tally.schema import REPORT, Part, TallySource
 
 _MISSED_ROWS = 20  # a quiet spell in which fewer were due may be chance
@@ -95,10 +98,6 @@ def _check(title: str, needs_report_dates: bool = False) -> Callable[[Callable[[
     return lambda function: CHECKS.setdefault(function.__name__, Check(title, function, needs_report_dates))
 
 
-def _days(count: int) -> str:
-    return f"{count:,} day" if count == 1 else f"{count:,} days"
-
-
 @_check("Days since the last score")
 def staleness_days(watch: Watch) -> Sign:
     """Days since the last one with a score."""
@@ -106,7 +105,7 @@ def staleness_days(watch: Watch) -> Sign:
     age = max((watch.today - reached).days, 0)
     has_stopped = age > max(2, watch.usual_spell()) and age * watch.rows_a_day >= _MISSED_ROWS
     what = "score is from" if watch.timeline.settings.time else "run was on"
-    return Sign(age, f"the last {what} {reached}, {_days(age)} before {watch.today}", has_stopped)
+    return Sign(age, f"the last {what} {reached}, {counted(age, 'day')} before {watch.today}", has_stopped)
 
 
 @_check("Days since the last report", needs_report_dates=True)
@@ -116,7 +115,7 @@ def label_staleness_days(watch: Watch) -> Sign:
     if feed.last_report is None:
         return Sign(math.nan, "no report has a date, or no run has counted them yet")
     age = max((watch.today - feed.last_report).days, 0)
-    words = f"the latest report is from {feed.last_report}, {_days(age)} before {watch.today}"
+    words = f"the latest report is from {feed.last_report}, {counted(age, 'day')} before {watch.today}"
     return Sign(age, words, feed.has_stopped(watch.today))
 
 
@@ -157,16 +156,6 @@ def misdated(watch: Watch) -> Sign:
     return Sign(count, f"{count:,} of the rows are dated in the future or on a placeholder date, in {where}", True)
 
 
-def _reported_by(delay: np.ndarray, age: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """The share of positives reported within each number of days, allowing for those too young to be (Lynden-Bell)."""
-    size = delay.max() + 1
-    arrived = np.bincount(delay, weight, size)
-    too_young = np.cumsum(np.bincount(np.minimum(age, size) + 1, weight, size + 2))[:size]
-    at_risk = np.cumsum(arrived) - too_young
-    earlier = 1 - np.divide(arrived, at_risk, out=np.zeros(size), where=at_risk > 0)
-    return np.append(np.cumprod(earlier[:0:-1])[::-1], 1.0)
-
-
 @_check("Share reported after maturity", needs_report_dates=True)
 def late_share(watch: Watch) -> Sign:
     """Share of a period's positives that are reported only after it counts as mature."""
@@ -174,15 +163,15 @@ def late_share(watch: Watch) -> Sign:
     cells = watch.tally.fetch([part.period for part in parts], [ALL], [REPORT]) if s.has_report_dates else None
     if cells is None or (cells := cells[(cells.model == watch.model) & (cells.delay >= 0)]).empty:
         return Sign(math.nan, "no report has a date, or no run has counted them yet")
-    as_of = cells.period.astype(object).map({part.period: (part.as_of - EPOCH).days for part in parts}).to_numpy()
-    delay, rows, settling = cells.delay.to_numpy(), cells.rows.to_numpy(), s.settling_days or 0
-    age = np.maximum(as_of - cells.day.to_numpy(), delay)
-    reported = _reported_by(delay, age, rows)
+    reports, settling = Reports.of(cells, parts), s.settling_days or 0
+    [reported] = DelayCurve(reports, np.empty(0), settling).shares
     first, last = days_of(parts[-1].period)
     ages = np.minimum(settling + np.arange((last - first).days + 1), len(reported) - 1)
     late, enough = 1 - reported[ages].mean(), int(np.searchsorted(reported, _SETTLED))
     words = f"{late:.0%} of a period's positives are reported after it counts as mature"
     if enough > settling:
-        more = ", or more: no older period has been computed" if enough > 0.9 * age.max() else ""
+        more = (
+            ", or more: no older period has been computed" if enough > 0.9 * (reports.seen - reports.day).max() else ""
+        )
         words += f"; maturity_days: {enough} would do{more}"
-    return Sign(late, words, late > _LATE_SHARE and rows[delay > settling].sum() >= 5)
+    return Sign(late, words, late > _LATE_SHARE and reports.rows[reports.delay > settling].sum() >= 5)

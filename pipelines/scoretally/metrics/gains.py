@@ -7,14 +7,10 @@ from scoretally.metrics.batch import Batch
 from scoretally.metrics.cuts import ROUNDING
 from scoretally.metrics.slices import Slices
 from scoretally.metrics.tables import Piece, ragged, table
-from scoretally.tally.ranking import Array, ratio
+from scoretally.tally.ranking import at, ratio
 from scoretally.tally.schema import POSITIVE
 
 BANDS = 10
-
-
-def _at(values: Array, cells: Array) -> Array:
-    return np.take_along_axis(values, cells, axis=-1)
 
 
 def _bands(r: Batch) -> Piece:
@@ -27,19 +23,19 @@ def _bands(r: Batch) -> Piece:
     last = (cumulative[:, None, :-1] < edges[:, 1:, None] * (1 - ROUNDING)).sum(axis=-1)
 
     # Of the cell that each band ends in: the traffic that lies beyond the band, and the positives among it.
-    in_cell, beyond = _at(traffic, last), _at(cumulative, last) - edges[:, 1:]
+    in_cell, beyond = at(traffic, last), at(cumulative, last) - edges[:, 1:]
     beyond = np.where(beyond > total * ROUNDING, beyond, 0)
-    positives_beyond = _at(positives, last) * ratio(beyond, in_cell)
-    caught = _at(r.cumulative[POSITIVE], last) - positives_beyond
+    positives_beyond = at(positives, last) * ratio(beyond, in_cell)
+    caught = at(r.cumulative[POSITIVE], last) - positives_beyond
     in_band = np.maximum(np.diff(caught, prepend=0), 0)
 
     # The order within a cell is unknown: its positives may all come first, or all last.
-    most = _at(positives, last) - np.maximum(_at(r.traffic[POSITIVE], last) - beyond, 0)
-    least = np.maximum(_at(r.traffic[POSITIVE], last) - (in_cell - beyond), 0)
-    hidden = np.maximum(most - positives_beyond, positives_beyond - least) * (_at(r.spread, last) & (beyond > 0))
+    most = at(positives, last) - np.maximum(at(r.traffic[POSITIVE], last) - beyond, 0)
+    least = np.maximum(at(r.traffic[POSITIVE], last) - (in_cell - beyond), 0)
+    hidden = np.maximum(most - positives_beyond, positives_beyond - least) * (at(r.spread, last) & (beyond > 0))
 
     settings, model = r.context.settings, r.context.model
-    score_low, score_high = np.sort(settings.sign_of(model) * np.array([_at(r.low, last), _at(r.high, first)]), axis=0)
+    score_low, score_high = np.sort(settings.sign_of(model) * np.array([at(r.low, last), at(r.high, first)]), axis=0)
     all_positives = np.where(r.positives > 0, r.positives, np.nan)[:, None]
     columns = {
         "band": np.arange(1, BANDS + 1),

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from scoretally.metrics.batch import Batch
 from scoretally.metrics.cuts import Cut
-from scoretally.metrics.registry import METRICS, NON_NEGATIVE, UNIT, Better, Estimate, Metric, Unit, metric
+from scoretally.metrics.registry import METRICS, NON_NEGATIVE, UNIT, Estimate, Metric, metric
 from scoretally.metrics.thresholds import cut_at
 from scoretally.settings import Settings
 from scoretally.settings.custom import CustomMetric
@@ -35,7 +36,6 @@ class Ledger(NamedTuple):
 
 
 Formula = Callable[[Ledger], Array]
-AtThreshold = Callable[[Batch, float], Estimate]
 
 
 def of_ledger(cut: Cut, formula: Formula, why_undefined: str) -> Estimate:
@@ -53,30 +53,13 @@ def of_ledger(cut: Cut, formula: Formula, why_undefined: str) -> Estimate:
     gradient = np.array([np.imag(formula(Ledger(*(ledger + 1j * step * unit[:, None])))) for unit in np.eye(8)])
     flagged, passed = np.split((gradient / step)[..., None], 2)
     moves = passed + (flagged - passed) * share
-    estimate = Estimate(
-        value,
-        bound,
-        r.influence(*moves[:2]),
-        r.count[:UNLABELLED].sum(axis=0),
-        amount_influence=r.influence(*moves[2:]),
-    )
+    support = r.count[:UNLABELLED].sum(axis=0)
+    estimate = Estimate(value, bound, r.influence(*moves[:2]), support, amount_influence=r.influence(*moves[2:]))
     lacks_amounts = np.isnan(ledger).any(axis=0) & np.isfinite(formula(Ledger(*np.nan_to_num(ledger, nan=1.0))))
     return estimate.undefined(~np.isfinite(value), why_undefined).noted(np.isnan(value) & lacks_amounts, _NOT_KEPT)
 
 
-def _in_money(
-    better: Better, range: tuple[float, float], unit: Unit, title: str = "", *also: str
-) -> Callable[[AtThreshold], AtThreshold]:
-    return metric(
-        better,
-        range,
-        title=title,
-        unit=unit,
-        over="thresholds",
-        requires=("amount", *also),
-        interval="heavy_tailed",
-        paired=True,
-    )
+_in_money = partial(metric, unit="money", over="thresholds", requires=("amount",), interval="heavy_tailed", paired=True)
 
 
 @metric(None, NON_NEGATIVE, unit="money", requires=("amount",))
@@ -85,19 +68,19 @@ def fraud_amount(r: Batch) -> Estimate:
     return of_ledger(Cut.at_threshold(r, np.inf), lambda c: c.tp_amount + c.fn_amount, "no labelled rows")
 
 
-@_in_money("lower", NON_NEGATIVE, "money")
+@_in_money("lower", NON_NEGATIVE)
 def missed_amount(r: Batch, threshold: float) -> Estimate:
     """The amount of the positives that are not flagged."""
     return of_ledger(cut_at(r, threshold), lambda c: c.fn_amount, "no labelled rows")
 
 
-@_in_money("lower", NON_NEGATIVE, "money")
+@_in_money("lower", NON_NEGATIVE)
 def false_alarm_amount(r: Batch, threshold: float) -> Estimate:
     """The amount of the negatives that are flagged."""
     return of_ledger(cut_at(r, threshold), lambda c: c.fp_amount, "no labelled rows")
 
 
-@_in_money("lower", (0.0, 10_000.0), "number", "Fraud in basis points")
+@_in_money("lower", (0.0, 10_000.0), unit="number", title="Fraud in basis points")
 def fraud_bps(r: Batch, threshold: float) -> Estimate:
     """The missed amount per 10,000 of the labelled amount that is not flagged."""
     return of_ledger(
@@ -105,7 +88,7 @@ def fraud_bps(r: Batch, threshold: float) -> Estimate:
     )
 
 
-@_in_money("higher", UNIT, "share")
+@_in_money("higher", UNIT, unit="share")
 def value_recall(r: Batch, threshold: float) -> Estimate:
     """Share of the positives' amount that is flagged."""
     return of_ledger(cut_at(r, threshold), lambda c: c.tp_amount / (c.tp_amount + c.fn_amount), _NOTHING_AT_STAKE)
@@ -139,7 +122,7 @@ def _savings_at(r: Batch, cut: Cut) -> Estimate:
     return of_ledger(cut, formula, _NOTHING_AT_STAKE)
 
 
-@_in_money("higher", _SAVINGS_RANGE, "share", "", "review_cost")
+@_in_money("higher", _SAVINGS_RANGE, unit="share", requires=("amount", "review_cost"))
 def savings(r: Batch, threshold: float) -> Estimate:
     """Share of the cost saved, against the cheaper of flagging nothing and flagging everything."""
     return _savings_at(r, cut_at(r, threshold))
@@ -155,7 +138,7 @@ def best_savings(r: Batch) -> Estimate:
     best = np.argmax(along, axis=-1)
     value = np.maximum(r.pick(along, best), idle)
     bound = np.maximum(np.where(r.spread, hidden, -np.inf).max(axis=-1) - value, 0)
-    cut = Cut(r, np.minimum(best + 1, r.low.shape[-1] - 1) * (value > idle), np.zeros(len(r)))
+    cut = Cut.through(r, np.where(value > idle, best, -1))
     threshold = np.where(value > idle, r.pick(r.low, best), np.nan)
     estimate = replace(_savings_at(r, cut), value=value, bound=bound, threshold=threshold)
     return estimate.noted(value == idle, "flagging nothing saves most")
@@ -168,17 +151,9 @@ def custom_metric(name: str, custom: CustomMetric) -> Metric:
 
         return of_ledger(cut_at(r, threshold), formula, "the formula has no finite value here")
 
-    title = name.replace("_", " ").capitalize()
-    declared: dict[str, Any] = {
-        "name": name,
-        "title": title,
-        "unit": "number",
-        "description": f"{custom.formula}.",
-        "requires": (),
-    }
-    return replace(
-        METRICS["missed_amount"], **declared, function=function, better=custom.better, range=(-np.inf, np.inf)
-    )
+    title, unbounded = name.replace("_", " ").capitalize(), (-np.inf, np.inf)
+    own = replace(METRICS["missed_amount"], name=name, title=title, unit="number", description=f"{custom.formula}.")
+    return replace(own, function=function, better=custom.better, range=unbounded, requires=())
 
 
 def metrics_of(settings: Settings) -> dict[str, Metric]:

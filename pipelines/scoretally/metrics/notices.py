@@ -120,10 +120,7 @@ def notices(metrics: pd.DataFrame, tally: TallySource, timeline: Timeline, scope
         if timeline.settings.unlabelled_where and own.value[own.metric == "unlabelled"].any():
             found += _declines(model, tally, timeline)
     for model, own in metrics.groupby("model", sort=False):
-        found += [
-            *_left_out(model, own, timeline),
-            *_likely_mistakes(model, own, timeline, scope.window or Window()),
-        ]
+        found += [*_left_out(model, own, timeline), *_likely_mistakes(model, own, timeline, scope.window or Window())]
     found += [f"{model} has no score in any row." for model, parts in timeline.parts.items() if not parts]
     counts = metrics.groupby("metric").value.sum()
     if counts.get("rows") and not counts["positives"]:

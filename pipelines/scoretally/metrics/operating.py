@@ -51,7 +51,7 @@ def precision_at_recall(r: Ranking, target: float) -> Estimate:
     best = np.argmax(np.where(reaches, r.precision, 0), axis=-1)
     value = r.pick(r.precision, best)
     hidden = np.where(reaches & r.spread, tp / (tp + r.before[NEGATIVE]), 0).max(axis=-1)
-    cut = Cut(r, np.minimum(best + 1, r.low.shape[-1] - 1), np.zeros(len(r)))
+    cut = Cut.through(r, best)
     influence = _influence(cut, precision_of, recall_of, [POSITIVE], target)
     estimate = Estimate(value, np.maximum(hidden - value, 0), influence, cut.rows_flagged(), r.pick(r.low, best))
     return estimate.needs_both_classes(r)

@@ -7,7 +7,7 @@ import numpy as np
 
 from scoretally.metrics.cuts import ROUNDING
 from scoretally.tally.bounds import average_precision_bounds
-from scoretally.tally.ranking import Array, Ranking
+from scoretally.tally.ranking import Array, Ranking, at
 
 DRIFT_QUANTILES = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99, 0.999])
 
@@ -41,11 +41,8 @@ class Reference:
             under = np.nan_to_num(np.roll(r.high, -1, axis=-1), nan=-np.inf, posinf=np.inf, neginf=-np.inf)
             over = np.nan_to_num(np.roll(r.low, 1, axis=-1), nan=np.inf, posinf=np.inf, neginf=-np.inf)
             under[:, -1] = -np.inf
-            picked = (
-                np.take_along_axis(values, cell, axis=-1)
-                for values in (r.low, r.high, r.rows.sum(axis=0), 1 - higher - share, share, under, over)
-            )
-            return cls(r.positives / r.labelled, *area, r.effective_rows(), *picked)
+            of_cells = (r.low, r.high, r.rows.sum(axis=0), 1 - higher - share, share, under, over)
+            return cls(r.positives / r.labelled, *area, r.effective_rows(), *(at(each, cell) for each in of_cells))
 
     @classmethod
     def blank(cls, slices: int) -> Self:

@@ -107,20 +107,10 @@ def metric(
 
     def register(function: Function) -> Function:
         name, description = function.__name__, (function.__doc__ or "").partition("\n")[0]
+        shown = title or name.replace("_", " ").capitalize()
+        kind = interval or ("wilson" if np.isfinite(range).all() else "heavy_tailed")
         METRICS[name] = Metric(
-            name,
-            title or name.replace("_", " ").capitalize(),
-            unit,
-            description,
-            function,
-            better,
-            range,
-            over,
-            requires,
-            only,
-            needs_labels,
-            interval or ("wilson" if np.isfinite(range).all() else "heavy_tailed"),
-            paired,
+            name, shown, unit, description, function, better, range, over, requires, only, needs_labels, kind, paired
         )
         return function
 

@@ -126,9 +126,7 @@ def _note_declines(table: pd.DataFrame, slices: Slices) -> None:
         table.loc[is_biased & table.note.isna(), "note"] = "describes approved traffic only"
 
 
-@table(
-    "metrics", "metric parameter value error_bound ci_low ci_high threshold note std_error", metric=object, note=object
-)
+@table("metrics", "metric parameter value error_bound ci_low ci_high threshold note std_error")
 def metrics_table(slices: Slices) -> pd.DataFrame:
     sampling = _Sampling(slices)
     pieces = (piece for members, batch in slices.batches() for piece in _estimates(slices, sampling, members, batch))

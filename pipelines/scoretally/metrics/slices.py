@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -80,11 +81,9 @@ class Slices:
             for segment in part.segments.keys() & self.segments
             if not self.timeline.has_segment(part, segment)
         ]
-        return (
-            cells[~pd.MultiIndex.from_frame(cells[["model", "period", "segment"]]).isin(outdated)]
-            if outdated
-            else cells
-        )
+        if not outdated:
+            return cells
+        return cells[~pd.MultiIndex.from_frame(cells[["model", "period", "segment"]]).isin(outdated)]
 
     def positions(self, parts: list[Part], kind: str, partner: str | None = None) -> Array:
         """Where the parts' cells of one kind are; with `partner`, only the rows that it scored too."""
@@ -164,33 +163,23 @@ class Slices:
     def batches(self) -> Iterator[tuple[Array, Batch]]:
         """Slices that share their circumstances, with their row numbers in `names`. Populations come first."""
         contexts = [self.context(model, parts) for model, _, parts in self.groups]
-        kinds = pd.DataFrame(
-            [
-                (c.model, c.score_type, c.float32, group[1] == ALL)
-                for c, group in zip(contexts, self.groups, strict=True)
-            ],
-            columns=["model", "score_type", "float32", "is_merged"],
-        ).take(self.group_of)
+        shared = [(c.model, c.score_type, c.float32, g[1] == ALL) for c, g in zip(contexts, self.groups, strict=True)]
+        kinds = pd.DataFrame(shared, columns=["model", "score_type", "float32", "is_merged"]).take(self.group_of)
         kinds["is_population"] = (self.names.segment == ALL).to_numpy()
         of_model = {model: self._reference_and_undated(model) for model in kinds.model.unique()}
         alike = kinds.groupby(list(kinds.columns)).indices
         for kind, slices in sorted(alike.items(), key=lambda item: not item[0][-1]):
-            model, score_type, float32, is_merged, is_population = kind
-            reference_codes, reference, undated = of_model[model]
+            common = Context(self.settings, **dict(zip(kinds.columns, kind, strict=True)))
+            reference_codes, reference, undated = of_model[common.model]
             for members in self._ranked.alike(slices):
                 codes = self._keys[members] % self._codes
-                context = Context(
-                    self.settings,
-                    model,
-                    score_type,
-                    float32,
-                    is_population,
-                    is_merged,
-                    self._reference_prevalence,
-                    reference.take(reference_codes.get_indexer(codes)),
-                    self._unscored[members],
-                    undated[codes] * is_merged,
-                    [self.groups[group][2] for group in self.group_of[members]],
+                context = replace(
+                    common,
+                    reference_prevalence=self._reference_prevalence,
+                    reference=reference.take(reference_codes.get_indexer(codes)),
+                    unscored=self._unscored[members],
+                    undated=undated[codes] * common.is_merged,
+                    parts=[self.groups[group][2] for group in self.group_of[members]],
                 )
                 yield members, Batch.of(self._ranked.batch(members), context)
 

@@ -53,12 +53,7 @@ def _swaps(pair: Pair, rate: float) -> Iterator[dict[str, Any]]:
         }
 
 
-@table(
-    "swaps",
-    "baseline alert_rate group rows positives positive_amount error_bound amount_bound",
-    baseline=object,
-    group=object,
-)
+@table("swaps", "baseline alert_rate group rows positives positive_amount error_bound amount_bound")
 def swaps_table(slices: Slices) -> pd.DataFrame:
     records = []
     for names, pair in pairs(slices):

@@ -12,6 +12,7 @@ from scoretally.metrics.slices import Slices
 from scoretally.tally.ranking import Array
 
 LEADING = {"model": object, "period": object, "mature": bool, "segment": object, "level": object}
+_TEXT = ("baseline", "baseline_level", "group", "method", "metric", "note")
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ Derive = TypeVar("Derive", bound=Callable[[Slices], pd.DataFrame])
 
 
 def table(name: str, columns: str, **types: type) -> Callable[[Derive], Derive]:
-    """Register a function as the source of a table. Its columns hold floats, unless `types` says otherwise."""
+    """Register a function as the source of a table. Its columns hold floats, but for names and those in `types`."""
+    types = dict.fromkeys(_TEXT, object) | types
 
     def register(derive: Derive) -> Derive:
         TABLES[name] = Table({column: types.get(column, float) for column in columns.split()}, derive)

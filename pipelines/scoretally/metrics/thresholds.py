@@ -36,11 +36,8 @@ def recall(r: Batch, threshold: float) -> Estimate:
 @metric("higher", UNIT, over="thresholds")
 def f1(r: Batch, threshold: float) -> Estimate:
     """Harmonic mean of precision and recall."""
-    return _estimate(
-        cut_at(r, threshold),
-        lambda c: 2 * c.tp / (2 * c.tp + c.fp + c.fn),
-        "no positives and nothing flagged",
-    )
+    cut = cut_at(r, threshold)
+    return _estimate(cut, lambda c: 2 * c.tp / (2 * c.tp + c.fp + c.fn), "no positives and nothing flagged")
 
 
 @metric("lower", UNIT, title="FPR", unit="share", over="thresholds", paired=True)
@@ -52,12 +49,8 @@ def fpr(r: Batch, threshold: float) -> Estimate:
 @metric("higher", UNIT, unit="share", over="thresholds")
 def accuracy(r: Batch, threshold: float) -> Estimate:
     """Share of the rows that are classed rightly."""
-    return _estimate(
-        cut_at(r, threshold),
-        lambda c: (c.tp + c.tn) / (c.tp + c.tn + c.fp + c.fn),
-        "no labelled rows",
-        r.count[NEGATIVE] + r.count[POSITIVE],
-    )
+    cut, labelled = cut_at(r, threshold), r.count[NEGATIVE] + r.count[POSITIVE]
+    return _estimate(cut, lambda c: (c.tp + c.tn) / (c.tp + c.tn + c.fp + c.fn), "no labelled rows", labelled)
 
 
 @metric("higher", SIGNED, title="MCC", over="thresholds")

@@ -43,10 +43,6 @@ def counted(count: float, noun: str) -> str:
     return f"{whole(count)} {noun}{'' if count == 1 else 's'}"
 
 
-def span(periods: list[str]) -> str:
-    return " to ".join(dict.fromkeys([periods[0], periods[-1]]))
-
-
 def bound_text(bound: float) -> str:
     """An error bound, rounded up so that it still holds."""
     if math.isnan(bound):

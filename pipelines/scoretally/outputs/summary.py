@@ -14,6 +14,7 @@ from scoretally.metrics.estimates import latest_estimates
 from scoretally.metrics.evaluation import Evaluation
 from scoretally.metrics.wording import Measure, bound_text, note_of
 from scoretally.outputs.terminal import print_grid, print_rows, printable
+from scoretally.outputs.verdicts import is_allowed, place_of
 from scoretally.store.findings import Findings
 
 _MOST_PERIODS = 36
@@ -67,8 +68,7 @@ def _print_estimate(out: Console, result: Evaluation, model: str, own: pd.DataFr
     for measure in _headlines(own):
         if measure.declared.better and (row := _by_period(estimates, measure).get(first.period)):
             history = History.of(result, measure, model)
-            reach = max(2 * row.std_error, 0)  # it has sampling error too, beside the doubt about reports to come
-            history.figures[row.period] = Figure(row.value, reach, reach, 0, row.reported)
+            history.figures[row.period] = Figure.estimated(row)
             change = history.change(row.period)
             usual = measure.text(change.baseline.value) if change else ""
             said = (
@@ -141,9 +141,8 @@ def _print_breaks(out: Console, result: Evaluation, model: str, own: pd.DataFram
 
 def print_gates(out: Console, verdicts: pd.DataFrame) -> None:
     for row in verdicts.itertuples():
-        verdict = f"{row.verdict.upper()} (allowed)" if row.passed and row.verdict != "pass" else row.verdict.upper()
-        place = f"{row.model}, {row.period}" if isinstance(row.period, str) else row.model
-        out.print(Text.assemble((verdict, _STYLES[row.verdict]), printable(f"  {row.gate}  ({place})")))
+        verdict = f"{row.verdict.upper()} (allowed)" if is_allowed(row) else row.verdict.upper()
+        out.print(Text.assemble((verdict, _STYLES[row.verdict]), printable(f"  {row.gate}  ({place_of(row)})")))
         out.print(printable(f"      {row.reason}"))
 
 

@@ -8,15 +8,25 @@ from functools import cached_property
 from typing import Any
 
 from scoretally.explanation.results import Explanation
-from scoretally.gates import judge
+from scoretally.gates import Gates, judge, with_gates
 from scoretally.gates.subjects import metric_behind
 from scoretally.metrics.evaluation import Evaluation
 from scoretally.metrics.feeds import CHECKS
 from scoretally.metrics.money import metrics_of
 from scoretally.outputs.costs import ABOUT_FALSE_ALARMS, cost_in_words
-from scoretally.settings import Gate, Settings, validated
+from scoretally.settings import Gate
 
 _ABOUT_THE_SCORES = ("psi", "alert_rate")
+
+
+def place_of(row: Any) -> str:
+    """Of a row of the gate table."""
+    return f"{row.model}, {row.period}" if isinstance(row.period, str) else row.model
+
+
+def is_allowed(row: Any) -> bool:
+    """Whether it is inconclusive, and lets the pipeline go on all the same."""
+    return row.passed and row.verdict != "pass"
 
 
 @dataclass(frozen=True)
@@ -36,17 +46,8 @@ class Verdict:
         return self.row.period if isinstance(self.row.period, str) else None
 
     @property
-    def place(self) -> str:
-        return f"{self.row.model}, {self.period}" if self.period else self.row.model
-
-    @property
-    def is_allowed(self) -> bool:
-        """Whether it is inconclusive, and lets the pipeline go on all the same."""
-        return self.row.passed and self.row.verdict != "pass"
-
-    @property
     def word(self) -> str:
-        return f"{self.row.verdict} (allowed)" if self.is_allowed else self.row.verdict
+        return f"{self.row.verdict} (allowed)" if is_allowed(self.row) else self.row.verdict
 
     @cached_property
     def details(self) -> list[str]:
@@ -81,20 +82,12 @@ def _is_in_range(gate: Gate, result: Evaluation) -> bool:
     return any(timeline.is_mature(part) != gate.early for part in parts)
 
 
-def verdicts_of(
-    result: Evaluation,
-    gates: Iterable[Gate | dict[str, Any]] | None,
-    as_of: date | None,
-    explanations: Sequence[Explanation],
-) -> list[Verdict]:
-    """One for each gate, by default those in the settings; none if there are none."""
-    settings = result.settings
-    if gates is not None:
-        settings = validated(Settings, {"scores": settings.scores, "gates": gates})
-    if not settings.gates:
+def verdicts_of(result: Evaluation, gates: Gates, as_of: date | None, causes: Sequence[Explanation]) -> list[Verdict]:
+    """One for each gate; none if there are none."""
+    if not (settings := with_gates(result.settings, gates)).gates:
         return []
     judged = zip(settings.gates, judge(result, settings.gates, as_of).itertuples(), strict=True)
-    return [Verdict(gate, row, result, explanations) for gate, row in judged if _is_in_range(gate, result)]
+    return [Verdict(gate, row, result, causes) for gate, row in judged if _is_in_range(gate, result)]
 
 
 def count_in_words(rows: Iterable[Any]) -> str:

@@ -99,30 +99,24 @@ class Locator:
         # A join on one integer is several times faster than on two columns.
         keyed = zoom[ZOOM].assign(cell_id=zoom.cell ^ _pair_key(zoom.model, zoom.period)).drop_duplicates("cell_id")
         cells = to_spark(frame.sparkSession, keyed, ", ".join(["cell_id long", *(f"{name} double" for name in ZOOM)]))
-        frame = frame.join(
-            F.broadcast(cells), tuning.identifier(self.edge).bitwiseXOR(self._pair) == F.col("cell_id"), "left"
-        )
+        is_same = tuning.identifier(self.edge).bitwiseXOR(self._pair) == F.col("cell_id")
+        frame = frame.join(F.broadcast(cells), is_same, "left")
         low, high, slope, finest, widest = map(F.col, ZOOM)
         step, (inset, zoomed) = widest, (F.col(self._prefix + name) for name in ("inset", "zoomed"))
         if (zoom.finest < zoom.widest).any():
-            frame = tuning.with_octave(
-                frame, self._prefix + "inset", F.abs(F.least(self._place - low, high - self._place))
-            )
+            from_ends = F.abs(F.least(self._place - low, high - self._place))
+            frame = tuning.with_octave(frame, self._prefix + "inset", from_ends)
             step = F.least(F.greatest(inset * slope, finest), widest)
-        return self._add(
-            self._add(frame, zoomed=step),
-            step=F.coalesce(zoomed, self._step),
-            edge=F.greatest(self.edge, _floored(self._place, zoomed)),
-        ).drop(*keyed.columns)
+        frame, edge = self._add(frame, zoomed=step), F.greatest(self.edge, _floored(self._place, zoomed))
+        return self._add(frame, step=F.coalesce(zoomed, self._step), edge=edge).drop(*keyed.columns)
 
     def coarse_step(self, width: Column, whole_numbers_apart: Column | bool = False) -> Column:
         """The step of a grid whose cells are up to `width` of the population's wide."""
         step = F.least(self._step * width, F.greatest(self._unit, self._step))
         if whole_numbers_apart is False:
             return step
-        return F.when(
-            (self._unit < _WHOLE_NUMBERS_UP_TO) & F.lit(whole_numbers_apart), F.least(step, F.lit(1.0))
-        ).otherwise(step)
+        is_apart = (self._unit < _WHOLE_NUMBERS_UP_TO) & F.lit(whole_numbers_apart)
+        return F.when(is_apart, F.least(step, F.lit(1.0))).otherwise(step)
 
 
 def cut_at_positives(frame: DataFrame, depth: int) -> DataFrame:

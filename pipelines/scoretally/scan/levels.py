@@ -1,9 +1,9 @@
 """The levels of each segment. The scan groups by their identifiers."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import pandas as pd
 from pyspark.sql import functions as F
 
@@ -57,18 +57,11 @@ class Levels:
         columns = _level_columns(rows)
         if not columns:
             return cls({}, [])
-        first = (
-            rows.within(window)
-            .select(*(part for name in columns for part in (tuning.identifier(name), name)))
-            .take(_SAMPLE_ROWS)
-        )
-        names = {
-            name: _names(
-                column,
-                pd.DataFrame(list({row[2 * index : 2 * index + 2] for row in first}), columns=["identifier", "value"]),
-            )
-            for index, (name, column) in enumerate(columns.items())
-        }
+        pairs = (part for name in columns for part in (tuning.identifier(name), name))
+        first, names = rows.within(window).select(*pairs).take(_SAMPLE_ROWS), {}
+        for index, (name, column) in enumerate(columns.items()):
+            distinct = {row[2 * index : 2 * index + 2] for row in first}
+            names[name] = _names(column, pd.DataFrame(list(distinct), columns=["identifier", "value"]))
         if any(len(levels) > _FEW_LEVELS for levels in names.values()):
             return cls.counted(rows, window)
         return cls(names, [{} for _ in columns])
@@ -78,25 +71,15 @@ class Levels:
         """From a scan of the segment and time columns."""
         columns = _level_columns(rows)
         period = F.unix_date("period") if rows.time else F.lit(0)
-        long = (
-            rows.within(window)
-            .select(period.alias("period"), *columns)
-            .unpivot("period", tuple(columns), "name", "value")
-        )
-        levels = long.distinct().groupBy("name", "value").agg(F.collect_list("period").alias("period"))
-        found = to_pandas(
-            levels.withColumn("identifier", tuning.identifier("value")).limit(len(columns) * MAX_LEVELS + 1)
-        )
+        wide = rows.within(window).select(period.alias("period"), *columns)
+        long = wide.unpivot("period", tuple(columns), "name", "value").distinct()
+        levels = long.groupBy("name", "value").agg(F.collect_list("period").alias("period"))
+        levels = levels.withColumn("identifier", tuning.identifier("value"))
+        found = to_pandas(levels.limit(len(columns) * MAX_LEVELS + 1))
         names, widths = {}, []
         for name, column in columns.items():
             own = found[found["name"] == name]
-            names[name] = _names(column, own)
-            sizes = own.period.explode().value_counts()
-            widths.append(
-                {
-                    int(day): SEGMENT_WIDTH * 2 ** math.ceil(math.log(size / _FEW_LEVELS, 8))
-                    for day, size in sizes.items()
-                    if size > _FEW_LEVELS
-                }
-            )
+            names[name], sizes = _names(column, own), own.period.explode().value_counts()
+            doublings = np.ceil(np.log2(sizes[sizes > _FEW_LEVELS] / _FEW_LEVELS) / 3)
+            widths.append({int(day): SEGMENT_WIDTH * 2 ** int(count) for day, count in doublings.items()})
         return cls(names, widths)

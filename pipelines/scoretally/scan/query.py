@@ -77,10 +77,9 @@ class Scan:
         bits = (F.when(score.isNotNull(), 1 << index).otherwise(0) for index, score in enumerate(scores))
         shared["scored_by"] = reduce(add, bits, F.lit(0).cast("long")) if self._has_pairs else F.lit(0)
         if s.entity:  # rows with no entity are spread over the groups by their scores
-            entity = F.when(F.isnull("entity"), F.xxhash64(*scores)).otherwise(
-                F.xxhash64(F.col("entity").cast("string"))
-            )
-            shared["group"] = F.coalesce(F.pmod(entity, F.lit(ENTITY_GROUPS)), F.lit(0))
+            entity = F.col("entity").cast("string")
+            hashed = F.when(entity.isNull(), F.xxhash64(*scores)).otherwise(F.xxhash64(entity))
+            shared["group"] = F.coalesce(F.pmod(hashed, F.lit(ENTITY_GROUPS)), F.lit(0))
         if s.has_report_dates:
             delay = F.datediff("reported", "day")
             delay = F.when(delay < 0, 0).when(delay >= DELAYS - 1, DELAYS - 2).otherwise(F.coalesce(delay, F.lit(-1)))
@@ -176,15 +175,13 @@ class Scan:
         if grid.cut_depth:
             keys["is_at_cut"] = self._is_in(edge="edge") & F.col("score").eqNullSafe(F.col("cut"))
         if self.settings.entity:
-            of_level = F.when(self._is_in(kind=ENTITY), F.coalesce(F.col("group") % LEVEL_GROUPS, F.lit(0))).otherwise(
-                0
-            )
+            in_level = F.coalesce(F.col("group") % LEVEL_GROUPS, F.lit(0))
+            of_level = F.when(self._is_in(kind=ENTITY), in_level).otherwise(0)
             keys["group"] = F.when(self._is_in(kind=ENTITY, takes="all"), F.col("group")).otherwise(of_level)
         keys["cell"] = tuning.pick(F.col("grouping"), [F.col(each.edge) for each in self.groupings])
         if len(self.groupings) > 1:
-            keys["by"] = F.coalesce(
-                tuning.pick(F.col("grouping"), [F.col(each.by) for each in self.groupings]), F.lit(0)
-            )
+            by = tuning.pick(F.col("grouping"), [F.col(each.by) for each in self.groupings])
+            keys["by"] = F.coalesce(by, F.lit(0))
         return keys
 
     def _other(self) -> Column:

@@ -1,7 +1,6 @@
 """From estimators, or their descriptions in a settings file, to the list of models to fit."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from pyspark.ml import Estimator, Pipeline, Transformer, classification, feature, regression
 from pyspark.ml.param import Params
 
-from scoretally.errors import InputError, refuse, suggestion
+from scoretally.errors import InputError, collecting, refuse, suggestion
 from scoretally.selection.params import Point, owner, point_name, points, unknown, with_params
 from scoretally.selection.table import LABEL
 from scoretally.settings import ScoreType, Spec, validated
@@ -107,14 +106,6 @@ def _ready(stage: Any, label: str | None, is_last: bool) -> Any:
     return with_params([stage], point)[0]
 
 
-@contextmanager
-def _collecting(problems: list[str], place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        problems += [f"{place}: {problem}" for problem in error.problems]
-
-
 def _named(given: Any) -> Mapping[str, Any]:
     if isinstance(given, Mapping) and not given.keys() & {"estimator", "stages"}:
         return {str(name): one for name, one in given.items()}
@@ -143,13 +134,13 @@ def build_candidates(given: Any, grid: Any, label: str | None, setting: str = "c
         own_grids = {name: grid[name] for name in named if name in grid}
         grid = {key: values for key, values in grid.items() if key not in named}
     shared: list[Point] = [{}]
-    with _collecting(problems, setting):
+    with collecting(problems, setting):
         shared = points(grid or {})
 
     candidates: list[Candidate] = []
     every_stage = []
     for name, one in named.items():
-        with _collecting(problems, f"{setting}.{name}" if setting == "candidates" else setting):
+        with collecting(problems, f"{setting}.{name}" if setting == "candidates" else setting):
             values = dict(one) if isinstance(one, Mapping) else {"estimator": one}
             description = validated(Description, values | ({"grid": own_grids[name]} if name in own_grids else {}))
             stages = _described_stages(description)

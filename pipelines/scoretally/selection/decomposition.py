@@ -10,18 +10,9 @@ from pyspark.sql import functions as F
 
 from scoretally import periods
 from scoretally.errors import InputError, refuse
+from scoretally.selection import table
 from scoretally.selection.settings import DecompositionSettings, Loss
-from scoretally.selection.table import (
-    INPUT,
-    LABEL,
-    TRUTH,
-    WEIGHT,
-    check_aggregates,
-    label_columns,
-    open_rows,
-    refuse_bad_rows,
-    truth_columns,
-)
+from scoretally.selection.table import INPUT, LABEL, TRUTH, WEIGHT
 from scoretally.sources.failures import scanning
 from scoretally.sources.rows import Rows
 from scoretally.sources.transfer import to_pandas
@@ -33,17 +24,17 @@ _WIDEST_LOGIT = math.log(2.0**52 - 1)  # probabilities are clipped to [2^-52, 1 
 
 
 def run(source: Any, spark: SparkSession | None, values: Mapping[str, Any]) -> pd.DataFrame:
-    s, columns = open_rows(DecompositionSettings, source, spark, values)
+    s, columns = table.opened(DecompositionSettings, source, spark, values)
     reading = s.for_reading()
     rows = Rows(columns, reading, reading.today())
-    truth = truth_columns(columns, s.truth, s.inputs)
+    truth = table.truth_columns(columns, s.truth, s.inputs)
     refuse(columns.problems)
     scores = [f"score{index}" for index in range(len(s.scores))]
     weight = [F.col("weight").alias(WEIGHT)] if s.weight else []
-    frame = rows.within(periods.Window(), **truth).select(*scores, *truth, *weight, *label_columns())
+    frame = rows.within(periods.Window(), **truth).select(*scores, *truth, *weight, *table.label_columns())
     with scanning(reading):
         sums = loss_sums(frame, scores, s.score_type == "log_odds")
-        refuse_bad_rows(sums, rows)
+        table.refuse_bad_rows(sums, rows)
     return parts_table(sums)
 
 
@@ -149,19 +140,21 @@ def loss_sums(frame: DataFrame, scores: list[str], is_log_odds: bool) -> pd.Data
         "seen_once": F.count_if(is_used & (F.col("repeats") < 1 + 1e-9)),
         "estimated": F.count_if(is_used & (F.col("repeats") < math.inf)),
     }
-    return to_pandas(frame.agg(*sums, *(count.alias(name) for name, count in counts.items()), *check_aggregates()))
+    return to_pandas(
+        frame.agg(*sums, *(count.alias(name) for name, count in counts.items()), *table.check_aggregates())
+    )
 
 
 def parts_table(sums: pd.DataFrame) -> pd.DataFrame:
     found = sums.astype(float).iloc[0]
     if not found.weight > 0:
         raise InputError("there is no usable row: none has a label, every score and a weight above 0")
-    table = pd.DataFrame(
+    parts = pd.DataFrame(
         {"loss": loss, **{part: found[f"{loss}_{part}"] / found.weight for part in PARTS}} for loss in get_args(Loss)
     )
     notes = []
     if found.seen_once == found.used:
-        table["noise"] = math.nan
+        parts["noise"] = math.nan
         notes.append(NOISE_IN_BIAS)
     elif found.estimated:
         notes.append("noise is estimated from repeated inputs")
@@ -169,4 +162,4 @@ def parts_table(sums: pd.DataFrame) -> pd.DataFrame:
             notes.append(f"bias includes that of {found.seen_once:,.0f} rows whose input is seen once")
     if found.left_out:
         notes.append(f"{found.left_out:,.0f} rows lack a label or a score and are left out")
-    return table.assign(note="; ".join(notes) or None)
+    return parts.assign(note="; ".join(notes) or None)

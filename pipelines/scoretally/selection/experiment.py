@@ -8,11 +8,11 @@ from typing import Any, Generic, TypeVar
 
 from pyspark.sql import DataFrame, SparkSession
 
-from scoretally.errors import InputError, refuse
+from scoretally.errors import InputError, collecting, refuse
 from scoretally.selection.candidates import Candidate, columns_read
 from scoretally.selection.settings import Study, Training
 from scoretally.selection.splits import Split, make_splits, split_warnings
-from scoretally.selection.table import Table, only_time_column, open_rows
+from scoretally.selection.table import Table, only_time_column, opened
 from scoretally.selection.training import Trainer
 from scoretally.sources.failures import scanning
 from scoretally.sources.transfer import persisted
@@ -63,22 +63,18 @@ def experiment(
     candidates_of: Callable[[Kind], list[Candidate]],
 ) -> Iterator[Experiment[Kind]]:
     """Check all that can be checked, then read the source. Rows to train on stay persisted until the block ends."""
-    s, columns = open_rows(kind, source, spark, values)
+    s, columns = opened(kind, source, spark, values)
     warnings = []
     if s.split_kind == "time" and not s.time:
         s = s.model_copy(update={"time": only_time_column(columns)})
         warnings.append(f"time is not set, so the split uses {s.time!r}, the only date or timestamp column.")
     table, candidates = Table(columns, s), []
-    try:
+    with collecting(columns.problems):
         candidates = candidates_of(s)
-    except InputError as error:
-        columns.problems += error.problems
-    try:
+    with collecting(columns.problems):
         if s.store:
             refuse(place_problems(s.store, columns.frame.sparkSession))
             findings.prepare(Store.at(s.store), result_kind.kind)
-    except InputError as error:
-        columns.problems += error.problems
     refuse(columns.problems)
 
     read = columns_read(candidates)

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 
 from scoretally.metrics import METRICS, Metric
 from scoretally.metrics.batch import Context
+from scoretally.metrics.intervals import p_value, quantile
+from scoretally.metrics.variance import Variance
 from scoretally.settings import Settings
 
 SIGNIFICANCE = 0.05
@@ -34,10 +35,9 @@ def corrected_test(differences: np.ndarray, test_to_train: float) -> tuple[float
     folds, mean = len(differences), differences.mean()
     if folds < 2 or np.isnan(mean):
         return np.nan, np.nan, np.nan
-    error = np.sqrt((1 / folds + test_to_train) * differences.var(ddof=1))
-    reach = stdtrit(folds - 1, 1 - SIGNIFICANCE / 2) * error
-    p_value = 2 * stdtr(folds - 1, -abs(mean) / error) if error else float(mean == 0)
-    return mean - reach, mean + reach, p_value
+    variance = Variance((1 / folds + test_to_train) * differences.var(ddof=1, keepdims=True), np.array([folds - 1]))
+    [reach] = quantile(variance) * np.sqrt(variance.value)
+    return mean - reach, mean + reach, p_value(mean, variance) if reach else float(mean == 0)
 
 
 def holm(p_values: pd.Series) -> pd.Series:

@@ -7,10 +7,10 @@ from pydantic import BeforeValidator, Field
 from scoretally.errors import suggestion
 from scoretally.settings import Settings, Spec
 from scoretally.settings.base import Conflicts
-from scoretally.settings.fields import Day, Distinct, Name, Names, Number, Numbers, OneOrMany
+from scoretally.settings.fields import Day, Distinct, Name, Names, Number, Numbers, OneOrMany, PerModel
 from scoretally.settings.groups import Labelled, Measured, Stored
 from scoretally.settings.late_labels import LateLabelled
-from scoretally.settings.models import MAX_MODELS, ScoreTypes
+from scoretally.settings.models import MAX_MODELS, ScoreType
 from scoretally.settings.secrets import Uri
 
 MAX_FOLDS = 100
@@ -187,7 +187,7 @@ class CrossValidationSettings(Measures, Training):
     scores: Names = Field(
         [], max_length=MAX_MODELS, description="Out-of-fold scores made elsewhere, in place of candidates."
     )
-    score_type: ScoreTypes = "auto"
+    score_type: PerModel[ScoreType] = "auto"
     keep: Names = Field([], description="More columns to keep beside the out-of-fold scores.")
     save_scores: Uri | None = Field(None, description="A new path to write the out-of-fold scores to, as Parquet.")
 

@@ -18,8 +18,7 @@ from scoretally.selection.settings import Selecting, Training
 from scoretally.settings import salvage
 from scoretally.sources import values
 from scoretally.sources.columns import Columns, Field, matching, quoted
-from scoretally.sources.engines import session_for
-from scoretally.sources.opening import is_frame, open_source, with_source
+from scoretally.sources.opening import open_rows, with_source
 from scoretally.sources.rows import Rows
 from scoretally.sources.transfer import to_pandas
 
@@ -37,18 +36,10 @@ _MOST_SLOTS = 100_000
 Kind = TypeVar("Kind", bound=Selecting)
 
 
-def open_rows(
-    kind: type[Kind], source: Any, spark: SparkSession | None, given: Mapping[str, Any]
-) -> tuple[Kind, Columns]:
+def opened(kind: type[Kind], source: Any, spark: SparkSession | None, given: Mapping[str, Any]) -> tuple[Kind, Columns]:
     """The settings, and the source's columns, whose `problems` start with those of the settings."""
     settings, problems = salvage(kind, with_source(given, source))
-    if not (is_frame(source) or settings.source):
-        raise InputError(*problems or ["source is required: a DataFrame, a path, {table: ...} or {sql: ...}"])
-    session = session_for(source, spark, settings.engine, "model selection")
-    try:
-        columns = open_source(session, source if is_frame(source) else settings.source, settings.named_columns())
-    except InputError as error:
-        raise InputError(*problems, *error.problems) from None
+    columns = open_rows(source, spark, settings, settings.named_columns(), problems)
     columns.problems += problems
     return settings, columns
 

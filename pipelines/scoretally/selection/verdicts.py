@@ -8,8 +8,8 @@ import pandas as pd
 from scoretally.metrics import METRICS
 from scoretally.metrics.wording import counted
 from scoretally.selection.ranking import SIGNIFICANCE
+from scoretally.selection.results import in_front
 from scoretally.selection.settings import Training
-from scoretally.selection.standing import in_front
 
 CLOSE = 0.01  # a total within this share of the best one is as good
 

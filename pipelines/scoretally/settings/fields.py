@@ -2,12 +2,13 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Discriminator, Field, Tag
 
 from scoretally.errors import suggestion
 from scoretally.periods import days_of
@@ -64,6 +65,21 @@ def _not_nan(value: float) -> float:
         raise ValueError("NaN is not a number to compare with")
     return value
 
+
+def _is_column(value: Any) -> bool:
+    return isinstance(value, str) and not re.fullmatch(r"-?[\d.]+(e-?\d+)?", value)
+
+
+# Picking the branch first gives one complaint about a bad value instead of one per branch.
+T = TypeVar("T")
+PerModel = Annotated[
+    Annotated[T, Tag("[one]")] | Annotated[dict[str, T], Tag("[each]")],
+    Discriminator(lambda value: "[each]" if isinstance(value, Mapping) else "[one]"),
+]
+OrColumn = Annotated[
+    Annotated[T, Tag("[one]")] | Annotated[str, Tag("[each]")],
+    Discriminator(lambda value: "[each]" if _is_column(value) else "[one]"),
+]
 
 OneOrMany = BeforeValidator(_listed)
 Distinct = AfterValidator(_distinct)

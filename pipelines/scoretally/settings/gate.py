@@ -6,11 +6,7 @@ from pydantic import Field, model_validator
 
 from scoretally.periods import ALL
 from scoretally.settings.base import Spec
-from scoretally.settings.fields import (
-    Name,
-    Number,
-    Text,
-)
+from scoretally.settings.fields import Name, Number, Text
 
 ANY = "any"  # as a level: every level of the segment
 

@@ -24,6 +24,12 @@ class Labelled(Spec):
     decimal: Literal[".", ","] | None = Field(None, description="Decimal mark of numbers held as text.")
     weight: Name | None = Field(None, description="Sampling weight column.")
 
+    @property
+    def sources(self) -> list[Source]:
+        """Those that a run reads: of its rows, and of any late labels."""
+        table = getattr(self, "label_table", None)
+        return [source for source in (self.source, table and table.source) if source]
+
 
 class Identified(Spec):
     """When a row happened, and whose it is."""
@@ -59,3 +65,10 @@ class Measured(Spec):
 
 class Stored(Spec):
     store: Uri | None = Field(None, description="Directory or URI that keeps the results.")
+
+
+class Delivered(Spec):
+    notify: Names = Field([], exclude=True, repr=False, description="Apprise URLs to tell when a verdict changes.")
+    report_url: Name | None = Field(
+        None, exclude=True, repr=False, description="Where a notification says the report is; by default, the store."
+    )

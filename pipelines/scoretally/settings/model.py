@@ -1,33 +1,24 @@
 """The settings of an evaluation."""
 
-import re
 from typing import Annotated
 
-from pydantic import Discriminator, Field, Tag
+from pydantic import Field
 
 from scoretally.periods import ALL, PeriodKind, days_of
 from scoretally.settings.base import Conflicts, Spec
 from scoretally.settings.custom import CustomMetric, MetricName
-from scoretally.settings.delivery import Delivered
-from scoretally.settings.fields import Counts, Name, Names, OneOrMany, Period, Text
+from scoretally.settings.fields import Counts, Name, Names, OneOrMany, OrColumn, Period, Text
 from scoretally.settings.gate import Gate
-from scoretally.settings.groups import Measured, Stored
+from scoretally.settings.groups import Delivered, Measured, Stored
 from scoretally.settings.late_labels import LateLabelled
 from scoretally.settings.models import Modelled
 from scoretally.settings.secrets import Sql
 from scoretally.settings.segments import FOLD, FRAUD_TYPE, Segments
 
-# Picking the branch first gives one complaint about a bad value instead of one per branch.
-_NUMBER_OR_COLUMN = Discriminator(
-    lambda value: "[each]" if isinstance(value, str) and not re.fullmatch(r"-?[\d.]+(e-?\d+)?", value) else "[one]"
-)
-
 
 class LetThrough(Spec):
     where: Sql
-    rate: Annotated[
-        Annotated[float, Field(gt=0, le=1), Tag("[one]")] | Annotated[str, Tag("[each]")], _NUMBER_OR_COLUMN
-    ]
+    rate: OrColumn[Annotated[float, Field(gt=0, le=1)]]
 
 
 class Settings(Delivered, Stored, Measured, Modelled, LateLabelled):
@@ -38,13 +29,9 @@ class Settings(Delivered, Stored, Measured, Modelled, LateLabelled):
         None, ge=1, le=10_000, description="Compute this many periods up to as_of, and stored immature ones."
     )
     partition: Name | None = Field(None, description="Date or month partition column, used to skip files.")
-    folds: (
-        Annotated[
-            Annotated[int, Field(ge=2, le=100), Tag("[one]")] | Annotated[str, Tag("[each]")],
-            _NUMBER_OR_COLUMN,
-        ]
-        | None
-    ) = Field(None, description="Number of hashed folds, or a column that holds each row's fold.")
+    folds: OrColumn[Annotated[int, Field(ge=2, le=100)]] | None = Field(
+        None, description="Number of hashed folds, or a column that holds each row's fold."
+    )
     segments: Segments = Field(
         [], description="Break results down by a column, [columns, crossed], {name, column, edges} or {name, sql}."
     )

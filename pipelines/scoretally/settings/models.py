@@ -1,13 +1,13 @@
 """The models under evaluation."""
 
-from collections.abc import Iterator, Mapping
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from typing import Literal
 
-from pydantic import Discriminator, Field, Tag
+from pydantic import Field
 
 from scoretally.errors import suggestion
 from scoretally.settings.base import Conflicts, Spec
-from scoretally.settings.fields import Name, Names, Numbers
+from scoretally.settings.fields import Name, Names, Numbers, PerModel
 from scoretally.settings.secrets import Sql
 
 ScoreType = Literal["auto", "probability", "log_odds", "rank"]
@@ -15,22 +15,20 @@ Direction = Literal["higher", "lower"]
 
 MAX_MODELS = 60  # which models scored a row is carried as the bits of one integer
 
-# Picking the branch first gives one complaint about a bad value instead of one per branch.
-_PER_MODEL = Discriminator(lambda value: "[each]" if isinstance(value, Mapping) else "[one]")
-ScoreTypes = Annotated[Annotated[ScoreType, Tag("[one]")] | Annotated[dict[str, ScoreType], Tag("[each]")], _PER_MODEL]
-
 
 class Modelled(Spec):
     scores: Names = Field(
         min_length=1, max_length=MAX_MODELS, description="One column per model; the first is the champion."
     )
-    score_type: ScoreTypes = Field("auto", description="auto, probability, log_odds or rank; or {model: type}.")
-    direction: Annotated[
-        Annotated[Direction, Tag("[one]")] | Annotated[dict[str, Direction], Tag("[each]")], _PER_MODEL
-    ] = Field("higher", description="Whether a higher or a lower score is riskier; or {model: direction}.")
-    thresholds: (
-        Annotated[Annotated[Numbers, Tag("[one]")] | Annotated[dict[str, Numbers], Tag("[each]")], _PER_MODEL] | None
-    ) = Field(None, description="Cut-offs with exact counts; or {model: [cut-offs]}.")
+    score_type: PerModel[ScoreType] = Field(
+        "auto", description="auto, probability, log_odds or rank; or {model: type}."
+    )
+    direction: PerModel[Direction] = Field(
+        "higher", description="Whether a higher or a lower score is riskier; or {model: direction}."
+    )
+    thresholds: PerModel[Numbers] | None = Field(
+        None, description="Cut-offs with exact counts; or {model: [cut-offs]}."
+    )
     model_column: Name | None = Field(None, description="In a log with one row per model and key: the model's name.")
     models: Names = Field(
         [], max_length=MAX_MODELS, description="With model_column: which to evaluate; by default all."

@@ -76,7 +76,7 @@ def overridden(in_file: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str
     return {name: value for name, value in in_file.items() if name not in dropped} | dict(given)
 
 
-def explain(error: ValidationError, model: type[BaseModel]) -> Iterator[str]:
+def _complaints(error: ValidationError, model: type[BaseModel]) -> Iterator[str]:
     """One plain sentence for each of pydantic's complaints."""
     for item in error.errors():
         path = [str(part + 1) if isinstance(part, int) else part for part in item["loc"]]
@@ -100,7 +100,7 @@ def validated(model: type[Model], values: Mapping[str, Any]) -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        raise InputError(*explain(error, model)) from None
+        raise InputError(*_complaints(error, model)) from None
 
 
 def salvage(model: type[Model], values: Mapping[str, Any]) -> tuple[Model, list[str]]:
@@ -113,7 +113,7 @@ def salvage(model: type[Model], values: Mapping[str, Any]) -> tuple[Model, list[
     try:
         settings = model.model_validate(values)
     except ValidationError as error:
-        problems += explain(error, model)
+        problems += _complaints(error, model)
         rejected = {item["loc"][0] for item in error.errors()}
         if any(field.is_required() and name in rejected for name, field in model.model_fields.items()):
             if not any(values.get(name) for name in ("label", "frauds", "labels")):

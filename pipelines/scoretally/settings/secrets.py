@@ -1,11 +1,13 @@
 """Settings that may hold a secret. What is stored or shown of them is their JSON form, which holds none."""
 
 import hashlib
+import os
 import re
 from typing import Annotated
 
 from pydantic import PlainSerializer
 
+from scoretally.errors import InputError
 from scoretally.settings.fields import Name
 
 _FINGERPRINT = re.compile(r"\(SQL [0-9a-f]{12}\)")
@@ -36,6 +38,17 @@ def without_login(uri: str) -> str:
     if _LOGIN.match(place) or (scheme.lower().startswith("http") and re.match(r"[^/]*@", place)):
         place = place.rpartition("@")[2]
     return scheme + re.split(r"\?|;[\w.-]+=", place)[0]
+
+
+def from_environment(text: str, setting: str) -> str:
+    """The text of a setting, with each `${NAME}` replaced by that variable."""
+
+    def look_up(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise InputError(f"{setting}: the environment variable {match[1]} is not set")
+        return os.environ[match[1]]
+
+    return re.sub(r"\$\{(\w+)\}", look_up, text)
 
 
 Sql = Annotated[Name, PlainSerializer(fingerprint, when_used="json")]

@@ -6,11 +6,7 @@ from typing import Any, Self
 from pydantic import Field, field_serializer, model_validator
 
 from scoretally.settings.base import Spec
-from scoretally.settings.fields import (
-    Name,
-    Names,
-    Text,
-)
+from scoretally.settings.fields import Name, Names, Text
 from scoretally.settings.secrets import Sql, Uri
 
 

@@ -1,6 +1,6 @@
 """Finding the columns that the settings name, and collecting what is wrong with them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -108,24 +108,20 @@ class Columns:
     def check(self, found: Field, fails: Column, complaint: str, remedy: str) -> None:
         self.checks.append(Check(found, fails, complaint, remedy))
 
-    def condition(self, setting: str, sql: str | None) -> Column | None:
-        """A user's SQL condition, once Spark has agreed that it is one."""
-        if sql is None:
-            return None
+    def _analysed(self, setting: str, sql: str, test: Callable[[Column], Column]) -> DataType | None:
+        """The type of a user's SQL, once Spark has agreed to filter by a `test` of it, which refuses an aggregate."""
         try:
-            self.frame.filter(expression(sql)).select(F.lit(1)).schema  # noqa: B018 (Connect analyses only on demand)
+            return self.frame.filter(test(expression(sql))).select(expression(sql)).schema[0].dataType
         except (AnalysisException, ParseException) as error:
             self.problems.append(f"{setting}: {first_line(error, sql)}")
             return None
-        return expression(sql)
+
+    def condition(self, setting: str, sql: str | None) -> Column | None:
+        return expression(sql) if sql and self._analysed(setting, sql, lambda test: test) else None
 
     def expression(self, setting: str, sql: str) -> Field | None:
         """A user's SQL expression, as if it were a column."""
-        try:
-            kind = self.frame.select(expression(sql)).schema[0].dataType
-            self.frame.filter(expression(sql).isNull()).schema  # noqa: B018 (refuses an aggregate)
-        except (AnalysisException, ParseException) as error:
-            self.problems.append(f"{setting}: {first_line(error, sql)}")
+        if (kind := self._analysed(setting, sql, F.isnull)) is None:
             return None
         self.types_found.append(StringType())  # like text, it may take much code to work out
         return Field(setting, "sql", expression(sql), kind)

@@ -5,6 +5,7 @@ import re
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from typing import Any
 from urllib.parse import quote
 
 import pyarrow as pa
@@ -14,25 +15,13 @@ from pyspark.sql.types import StructType
 
 from scoretally.errors import InputError
 from scoretally.settings import Settings
-from scoretally.settings.groups import Engine
+from scoretally.settings.groups import Engine, Labelled
 from scoretally.sources.failures import sql_of
 from scoretally.tuning import QUOTED, is_sail, tune_for
 
 URI = re.compile(r"(?!file:)[a-zA-Z][\w+.-]+:/")  # of anything but the driver's files
 # Functions that a test holds to Spark's answers. Some others differ with no error.
-SAME_ON_SAIL = (
-    "abs",
-    "coalesce",
-    "dayofweek",
-    "hour",
-    "length",
-    "lower",
-    "month",
-    "substring",
-    "trim",
-    "upper",
-    "year",
-)
+SAME_ON_SAIL = "abs coalesce dayofweek hour length lower month substring trim upper year".split()  # noqa: SIM905
 _KEYWORDS = ("and", "or", "not", "in", "when", "then", "else", "between")
 
 # Under `python -c`, Spark Connect's client takes itself to be in a doctest, and exits unless it finds a Spark home.
@@ -48,9 +37,11 @@ def needs_spark(task: str) -> InputError:
     return InputError(f"{task} needs Spark, not Sail: {remedy}")
 
 
-def spark_only(s: Settings) -> str | None:
+def spark_only(s: Labelled) -> str | None:
     """What a run asks for that only Spark can do, as far as the settings show."""
-    for source in filter(None, [s.source, s.label_table.source if s.label_table else None]):
+    if not isinstance(s, Settings):
+        return "model selection"
+    for source in s.sources:
         if not source.path:
             return "reading a table, a query or a database"
         if URI.match(source.path):
@@ -96,16 +87,18 @@ def chooses_sail(engine: Engine, task: str | None) -> bool:
     active = SparkSession.getActiveSession()
     if engine == "auto" and not task and _has_sail() and (active is None or is_sail(active)):
         return True
-    if (active is None and not find_spec("py4j")) or (
-        active and is_sail(active)
-    ):  # only Spark Connect's client is here
+    if is_sail(active) if active else not find_spec("py4j"):  # only Spark Connect's client is here
         raise needs_spark(task or "engine: spark")
     return False
 
 
-def session_for(source: object, spark: SparkSession | None, engine: Engine, task: str | None) -> SparkSession:
+def is_spark_frame(source: object) -> bool:
+    return hasattr(type(source), "sparkSession")
+
+
+def session_for(source: Any, spark: SparkSession | None, engine: Engine, task: str | None) -> SparkSession:
     """A Spark DataFrame's own session, or the given one, or else that of the engine."""
-    session = source.sparkSession if hasattr(type(source), "sparkSession") else spark  # type: ignore[attr-defined]
+    session = source.sparkSession if is_spark_frame(source) else spark
     if session is None:
         session = sail_session() if chooses_sail(engine, task) else SparkSession.builder.getOrCreate()
     elif is_sail(session) and task:

@@ -1,7 +1,7 @@
 """Telling whose fault a failure is, and saying so without the secrets that SQL and URLs may hold."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from urllib.parse import unquote
 
@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 
 from scoretally.errors import InputError
 from scoretally.settings import Settings, Source
-from scoretally.settings.environment import from_environment
+from scoretally.settings.secrets import from_environment
 
 # Wraps the messages that our own expressions raise, to find them again in Spark's.
 _OPEN, _CLOSE = "<scoretally>", "</scoretally>"
@@ -117,8 +117,7 @@ def _fault_of_input(text: str, is_users_query: bool) -> str | None:
 
 
 @contextmanager
-def _judged(setting: str, sources: Iterable[Source | None], sql: list[str], is_users_query: bool) -> Iterator[None]:
-    given = [source for source in sources if source]
+def _judged(setting: str, given: Sequence[Source], sql: list[str], is_users_query: bool) -> Iterator[None]:
     try:
         yield
     except InputError as error:  # our own words quote no SQL, but may quote a path
@@ -136,12 +135,11 @@ def _judged(setting: str, sources: Iterable[Source | None], sql: list[str], is_u
         raise SparkFailure(f"{type(error).__name__}: {safe}").with_traceback(error.__traceback__) from None
 
 
-def blamed_on_input(setting: str, *sources: Source | None) -> AbstractContextManager[None]:
+def blamed_on_input(setting: str, *sources: Source) -> AbstractContextManager[None]:
     """For opening what `setting` names. Spark's refusals become InputErrors, and other failures pass."""
     return _judged(setting, sources, [], is_users_query=True)
 
 
 def scanning(settings: Settings) -> AbstractContextManager[None]:
     """For queries over rows that have been opened and checked. One that Spark cannot analyse is a bug of ours."""
-    sources = [settings.source, settings.label_table.source if settings.label_table else None]
-    return _judged("source", sources, sql_of(settings), is_users_query=False)
+    return _judged("source", settings.sources, sql_of(settings), is_users_query=False)

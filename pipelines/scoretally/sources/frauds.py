@@ -18,7 +18,6 @@ from scoretally.sources import values
 from scoretally.sources.columns import Columns, Field, failed_checks, matching, quoted
 from scoretally.sources.keys import check_digits, comparable
 from scoretally.sources.opening import open_source
-from scoretally.sources.ordering import sort_key
 from scoretally.sources.times import read_time
 
 _FRAUD = "scoretally fraud"  # prefix of the joined columns, which must not shadow the user's
@@ -73,7 +72,7 @@ class LateLabels:
         is_known, day, moment = F.lit(True), F.lit(None).cast("date"), F.lit(0)
         if reported := reports.find(f"{setting}.reported_at", spec.reported_at):
             time = read_time(reports, reported, settings.timezone, spec.time_format)
-            day, moment = time.start("day"), sort_key(time, spec.time_format)
+            day, moment = time.start("day"), time.sort_key(spec.time_format)
             is_known = day.isNull() | (day <= F.lit(as_of.isoformat()).cast("date"))
         verdicts = None
         if isinstance(spec, Labels) and (label := reports.find("labels.label", spec.label)):

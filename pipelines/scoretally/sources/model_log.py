@@ -11,7 +11,6 @@ from scoretally.settings import Settings
 from scoretally.settings.models import MAX_MODELS
 from scoretally.sources import values
 from scoretally.sources.columns import Columns, Field
-from scoretally.sources.ordering import sort_key
 from scoretally.sources.times import TimeColumn
 from scoretally.sources.transfer import to_pandas
 
@@ -31,7 +30,7 @@ class ModelLog:
 
     def __init__(self, columns: Columns, settings: Settings, time: TimeColumn | None) -> None:
         self._columns, self._settings = columns, settings
-        self._moment = sort_key(time, settings.time_format) if time else F.lit(0)
+        self._moment = time.sort_key(settings.time_format) if time else F.lit(0)
         self._keys = columns.find_all("key", settings.key)
         for key in self._keys:
             columns.check(key, key.column.isNull(), "no key", "Such a row cannot be paired; use `where` to drop it.")

@@ -13,10 +13,11 @@ from pyspark.sql import SparkSession
 
 from scoretally.errors import InputError, suggestion
 from scoretally.settings import Source
+from scoretally.settings.groups import Labelled
 from scoretally.sources import spark_files
 from scoretally.sources.columns import Columns
 from scoretally.sources.csv_files import read_csv_files
-from scoretally.sources.engines import URI
+from scoretally.sources.engines import URI, is_spark_frame, session_for, spark_only
 from scoretally.sources.failures import blamed_on_input, options_of
 from scoretally.sources.handover import can_hand_over, shares_disk
 from scoretally.sources.listing import FORMATS, Listing, fixed_part, listing, local_files
@@ -108,7 +109,7 @@ def _read_path(spark: SparkSession, source: Source, options: dict[str, str], wan
         found = [re.sub("^file:/+", "/", file) for file in spark_files.files_under(spark, uri)]
     elif table:
         rows = read_table(spark, table, uri, options, wanted)
-        return Columns(rows) if _is_spark_frame(rows) else read_memory_table(spark, rows, wanted)
+        return Columns(rows) if is_spark_frame(rows) else read_memory_table(spark, rows, wanted)
     else:
         found = local_files(path) if is_local else spark_files.files_under(spark, path)
         refuse_hive_transactions(found)
@@ -137,12 +138,8 @@ def _missing(spark: SparkSession, source: Source, setting: str) -> InputError | 
     return None
 
 
-def _is_spark_frame(source: object) -> bool:
-    return hasattr(type(source), "sparkSession")
-
-
 def is_frame(source: object) -> bool:
-    return _is_spark_frame(source) or is_memory_table(source)
+    return is_spark_frame(source) or is_memory_table(source)
 
 
 def with_source(values: Mapping[str, Any], source: object) -> Mapping[str, Any]:
@@ -166,7 +163,7 @@ def _open(spark: SparkSession, source: Source, options: dict[str, str], wanted: 
 def open_source(spark: SparkSession, source: Any, wanted: Wanted | list[str], setting: str = "source") -> Columns:
     """The rows of a `Source` or of a table in Python. A list of names, the most telling first, keeps all columns."""
     wanted = wanted if isinstance(wanted, Wanted) else Wanted(wanted)
-    if _is_spark_frame(source):
+    if is_spark_frame(source):
         with blamed_on_input(setting):
             spark_files.check_files_behind(source)
         return Columns(source)
@@ -186,3 +183,16 @@ def open_source(spark: SparkSession, source: Any, wanted: Wanted | list[str], se
         is_absent = re.search("PATH_NOT_FOUND|TABLE_OR_VIEW_NOT_FOUND", str(error))
         raise (is_absent and _missing(spark, source, setting)) or error from None
     return columns
+
+
+def open_rows(
+    source: Any, spark: SparkSession | None, s: Labelled, wanted: Wanted | list[str], problems: list[str]
+) -> Columns:
+    """The table that a run was given, or else that of its settings. Their `problems` join any failure's message."""
+    if not (is_frame(source) or s.source):
+        raise InputError(*problems or ["source is required: a DataFrame, a path, {table: ...} or {sql: ...}"])
+    try:
+        session = session_for(source, spark, s.engine, spark_only(s))
+        return open_source(session, source if is_frame(source) else s.source, wanted)
+    except InputError as error:
+        raise InputError(*problems, *error.problems) from None

@@ -31,24 +31,10 @@ SOURCE_CHANGED = "the source changed while it was being read; run again"
 
 def wanted_columns(s: Settings) -> Wanted:
     """Every column that the settings name, the champion's first."""
-    fold_column = s.folds if isinstance(s.folds, str) else None
-    named = [
-        *s.scores,
-        s.label,
-        s.time,
-        s.partition,
-        s.model_column,
-        *s.row_key,
-        s.entity,
-        fold_column,
-        *(column for segment in s.segments for column in segment.column),
-        s.fraud_type,
-        s.let_through.rate if s.let_through and isinstance(s.let_through.rate, str) else None,
-        *s.explain_by,
-        s.weight,
-        s.amount,
-    ]
-    return Wanted.only([name for name in named if name], s)
+    named: list[object] = [*s.scores, s.label, s.time, s.partition, s.model_column, *s.row_key, s.entity, s.folds]
+    named += [column for segment in s.segments for column in segment.column]
+    named += [s.fraud_type, s.let_through.rate if s.let_through else None, *s.explain_by, s.weight, s.amount]
+    return Wanted.only([name for name in named if isinstance(name, str)], s)
 
 
 class Rows:
@@ -193,13 +179,13 @@ class Rows:
     def refuse_failures(self, window: Window, has_bad_rows: bool, is_binary: bool) -> None:
         """Act on what a scan of `is_bad` and `label_id` has found."""
         problems = self.describe_bad_rows(window) if has_bad_rows else []
-        refuse(problems if is_binary else [*problems, self.describe_labels(window)])
+        refuse(problems if is_binary else [*problems, self._describe_labels(window)])
 
     def describe_bad_rows(self, window: Window) -> list[str]:
         """For when a scan has met some."""
         return failed_checks(self._filtered(window), self._columns.checks) or [SOURCE_CHANGED]
 
-    def describe_labels(self, window: Window) -> str:
+    def _describe_labels(self, window: Window) -> str:
         """Why the label column is not binary, with its values."""
         if self.late_labels:
             return self.late_labels.describe_labels()

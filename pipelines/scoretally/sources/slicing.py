@@ -64,7 +64,7 @@ def slicing_columns(columns: Columns, s: Settings, listed_type: Column | None) -
     selected = {f"level{index}": levels[name] for index, name in enumerate(levelled(s)) if name in levels}
 
     entity = columns.find("entity", s.entity)
-    keys = columns.find_all("key", s.key or (s.label_table.key if s.label_table else []))
+    keys = columns.find_all("key", s.row_key)
     if entity:
         selected["entity"] = values.key(columns, entity)
     if keys:  # null unless every part is there

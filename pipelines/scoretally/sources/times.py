@@ -70,6 +70,13 @@ class TimeColumn:
         early, late = (period_start(utc_day(self.micros + sign * _WIDEST_OFFSET), kind) for sign in (-1, 1))
         return F.when(early == late, early).otherwise(exact)
 
+    def sort_key(self, pattern: str | None) -> Column:
+        """A value that rises with the time, within a day too, and is null where there is none."""
+        day, instant = self.start("day"), self.found.column if self.micros is None else self.micros
+        if self.micros is None and isinstance(self.found.type, TEXT):
+            instant = F.try_to_timestamp(trimmed(instant), F.lit(pattern) if pattern else None)
+        return F.when(day.isNotNull(), F.struct(day.alias("day"), instant.alias("instant")))
+
     def _midnight(self, day: date) -> Column:
         if isinstance(self.found.type, T.TimestampType):
             midnight = datetime.combine(day, time(), ZoneInfo(self.zone)) - datetime.combine(EPOCH, time(), UTC)

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -35,15 +35,9 @@ def to_spark(spark: SparkSession, table: pd.DataFrame, schema: str) -> DataFrame
 @contextmanager
 def persisted(frame: DataFrame) -> Iterator[DataFrame]:
     """Keep the rows for the length of the block. Serverless platforms refuse, and compute them again at each use."""
-    try:
-        frame.persist()
-    except PySparkException as error:
-        log.debug("The rows are not persisted: %s", first_line(error))
-        is_kept = False
-    else:
-        is_kept = True
-    try:
+    with ExitStack() as stack:
+        try:
+            stack.callback(frame.persist().unpersist)
+        except PySparkException as error:
+            log.debug("The rows are not persisted: %s", first_line(error))
         yield frame
-    finally:
-        if is_kept:
-            frame.unpersist()

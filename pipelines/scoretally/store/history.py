@@ -8,6 +8,7 @@ import pandas as pd
 
 from scoretally import __version__
 from scoretally.errors import InputError, listed
+from scoretally.periods import span
 from scoretally.store.commits import Commit, new_run_name, run_of, started_at
 from scoretally.store.log import KEPT_FOR, DamageError, Log
 from scoretally.store.saving import tidy
@@ -38,8 +39,7 @@ def _described(records: Log, name: str) -> dict[str, Any]:
         row["note"] = f"back to {commit.restored}"
     else:
         computed = rows_by_period(commit.own.parts)
-        ends = dict.fromkeys([*computed][:1] + [*computed][-1:])
-        row |= {"computed": " to ".join(ends) or None, "rows_computed": sum(computed.values())}
+        row |= {"computed": span(list(computed)) or None, "rows_computed": sum(computed.values())}
     try:
         state = records.state_after(name)
     except DamageError:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from scoretally.errors import InputError, listed
-from scoretally.periods import ALL, Window
+from scoretally.periods import ALL, Window, span
 from scoretally.settings import Settings
 from scoretally.store.losses import HasRows, accidents, changes_to, eaten_periods, without_strays
 from scoretally.store.state import State, Unit, unit_of
@@ -114,6 +114,5 @@ def merge(
     is_past = is_backfill(state, tally.parts, settings, as_of, window)
     notes = _dropped_segments(merged.parts, state, state.settings.segment_definitions) if is_past else []
     if eaten:
-        span = eaten[0] if len(eaten) == 1 else f"{eaten[0]} to {eaten[-1]}"
-        notes.append(f"Kept {span} as stored: the source no longer reaches back to all of those rows.")
+        notes.append(f"Kept {span(eaten)} as stored: the source no longer reaches back to all of those rows.")
     return Merge(merged, emptied, is_past, notes)

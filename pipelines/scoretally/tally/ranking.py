@@ -106,9 +106,7 @@ class Ranking:
 
     def as_sampled(self, influence: Array) -> Array:
         """The influence of rows as they were drawn: one that was let through also takes unlabelled weight away."""
-        if np.array_equal(self.traffic[POSITIVE], self.weight[POSITIVE]) and np.array_equal(
-            self.traffic[NEGATIVE], self.weight[NEGATIVE]
-        ):
+        if np.array_equal(self.traffic[:UNLABELLED], self.weight[:UNLABELLED]):
             return influence
         stands_in = ratio(self.weight - self.traffic, self.weight)
         stands_in[UNLABELLED] = 0
@@ -128,6 +126,17 @@ def ratio(numerator: Array, denominator: Array) -> Array:
 def suffix_sum(values: Array) -> Array:
     """The sum from each cell to the last."""
     return np.cumsum(values[..., ::-1], axis=-1)[..., ::-1]
+
+
+def summed_by(index: Array, values: Array, size: int) -> Array:
+    """For each slice, the sum of its cells' values at each index."""
+    target = np.arange(len(index))[:, None] * size + index
+    return np.bincount(target.ravel(), values.ravel(), len(index) * size).reshape(-1, size)
+
+
+def at(values: Array, index: Array) -> Array:
+    """For each cell, its slice's value at the cell's index."""
+    return np.take_along_axis(values, index, axis=-1)
 
 
 def _added_up(cells: pd.DataFrame, picked: Array, target: Array, size: int) -> dict[str, Array]:

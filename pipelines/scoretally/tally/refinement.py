@@ -48,13 +48,13 @@ def _zoom(cells: pd.DataFrame, scores: Array, cell_bound: Array, tolerance: floa
     """The cells to split, with how to and the number of pieces that should give."""
     spans = cells.groupby("cell").agg(low=("low", "min"), high=("high", "max"), rows=("rows", "sum")).sort_values("low")
     owner = np.searchsorted(spans.low.to_numpy(), scores, side="right") - 1
-    # m pieces divide a cell's cell_bound by about m; m in proportion to its root makes the fewest cells.
+    # m pieces divide a cell's bound by about m; m in proportion to its root makes the fewest cells.
     root = np.sqrt(np.bincount(owner, cell_bound, len(spans)))
     spans["pieces"] = root * root.sum() / (_AIM * tolerance)
     spans = spans[spans.pieces > 1]
     spacing = np.spacing(np.maximum(spans.low.abs(), spans.high.abs())) / 2
     widest = np.maximum(2.0 ** np.floor(np.log2((spans.high - spans.low) / spans.pieces)), spacing)
-    # A cell with much of the cell_bound holds a whole band of scores, which may crowd at its ends as probabilities do.
+    # A cell with much of the bound holds a whole band of scores, which may crowd at its ends as probabilities do.
     is_band = spans.pieces.between(*_BAND_PIECES) & (spans.pieces >= _BAND_SHARE * spans.pieces.sum())
     finest = np.maximum(widest * np.where(is_band, _TAPER, 1), spacing)
     slope = 2.0 ** np.ceil(np.log2(2 / spans.pieces))

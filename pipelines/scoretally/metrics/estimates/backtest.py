@@ -103,7 +103,7 @@ def _rows(estimator: Estimator, slices: Slices) -> Iterator[dict[str, Any]]:
                     }
 
 
-@table("backtest", "age_days metric parameter estimate ci_low ci_high final", age_days=int, metric=object)
+@table("backtest", "age_days metric parameter estimate ci_low ci_high final", age_days=int)
 def backtest_table(slices: Slices) -> pd.DataFrame:
     by_model = (sorted(_rows(each, slices), key=lambda row: row["period"]) for each in population_estimators(slices))
     return of_records("backtest", [row for rows in by_model for row in rows])

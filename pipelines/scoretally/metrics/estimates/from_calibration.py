@@ -10,10 +10,10 @@ import pandas as pd
 
 from scoretally.metrics.batch import Batch
 from scoretally.metrics.estimates.doubt import Clustering, Doubt
-from scoretally.metrics.estimates.settling import OWN_SUMS, Forecast, as_negatives, at, bands_of, summed_by
+from scoretally.metrics.estimates.settling import OWN_SUMS, Forecast, as_negatives, bands_of
 from scoretally.metrics.slices import Slices
 from scoretally.periods import ALL
-from scoretally.tally.ranking import Array, Ranking, rank, ratio
+from scoretally.tally.ranking import Array, Ranking, at, rank, ratio, summed_by
 from scoretally.tally.schema import NEGATIVE, POSITIVE, SLICE, UNLABELLED
 
 FEWEST_POSITIVES = 30

@@ -9,10 +9,10 @@ from scoretally.metrics.batch import Batch
 from scoretally.metrics.estimates.delays import DelayCurve
 from scoretally.metrics.estimates.doubt import Clustering, Doubt
 from scoretally.metrics.estimates.reports import Reports, number_of
-from scoretally.metrics.estimates.settling import OWN_SUMS, Forecast, at, bands_of, summed_by
+from scoretally.metrics.estimates.settling import OWN_SUMS, Forecast, bands_of
 from scoretally.periods import days_of
 from scoretally.settings import Settings
-from scoretally.tally.ranking import Array, Ranking, ratio
+from scoretally.tally.ranking import Array, Ranking, at, ratio, summed_by
 from scoretally.tally.schema import NEGATIVE, POSITIVE, Part
 
 FEWEST_REPORTS = 10

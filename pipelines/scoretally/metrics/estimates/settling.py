@@ -8,7 +8,7 @@ import numpy as np
 from scoretally.metrics.batch import Batch
 from scoretally.metrics.estimates.doubt import Clustering, Doubt
 from scoretally.metrics.variance import Variance
-from scoretally.tally.ranking import Array, Ranking, ratio, suffix_sum
+from scoretally.tally.ranking import Array, Ranking, at, ratio, suffix_sum, summed_by
 from scoretally.tally.schema import NEGATIVE, POSITIVE
 from scoretally.tally.sums import SUMS
 
@@ -20,17 +20,6 @@ _MOST_RESCALING = 4  # of the amounts of a band's few remaining negatives
 
 def bands_of(r: Ranking, edges: Array) -> Array:
     return np.searchsorted(edges, r.low / 2 + r.high / 2, side="right")
-
-
-def summed_by(index: Array, values: Array, size: int) -> Array:
-    """For each slice, the sum of its cells' values at each index."""
-    target = np.arange(len(index))[:, None] * size + index
-    return np.bincount(target.ravel(), values.ravel(), len(index) * size).reshape(-1, size)
-
-
-def at(values: Array, index: Array) -> Array:
-    """For each cell, its slice's value at the cell's index."""
-    return np.take_along_axis(values, index, axis=-1)
 
 
 def as_negatives(r: Batch, share: Array | float, of_amount: Array | float, outcome: int = POSITIVE) -> Batch:

@@ -65,11 +65,7 @@ def _note_assumptions(rows: pd.DataFrame, slices: Slices) -> None:
         rows.loc[rows.value.notna() & rows.note.isna() & applies, "note"] = note
 
 
-@table(
-    "estimates",
-    "baseline metric parameter value ci_low ci_high method reported_share note reported std_error",
-    **dict.fromkeys(["baseline", "metric", "method", "note"], object),
-)
+@table("estimates", "baseline metric parameter value ci_low ci_high method reported_share note reported std_error")
 def estimates_table(slices: Slices) -> pd.DataFrame:
     timeline, asked = slices.timeline, {(model, label) for model, label, _ in slices.groups}
     immature = {(model, part.period) for model in timeline.models for part in immature_parts(timeline, model)} & asked

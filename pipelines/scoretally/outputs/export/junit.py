@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from scoretally.outputs.terminal import one_line
-from scoretally.outputs.verdicts import Verdict
+from scoretally.outputs.verdicts import Verdict, is_allowed, place_of
 
 
 def document(name: str, verdicts: Sequence[Verdict]) -> str:
@@ -13,18 +13,18 @@ def document(name: str, verdicts: Sequence[Verdict]) -> str:
         "tests": len(verdicts),
         "failures": sum(not verdict.row.passed for verdict in verdicts),
         "errors": 0,
-        "skipped": sum(verdict.is_allowed for verdict in verdicts),
+        "skipped": sum(is_allowed(verdict.row) for verdict in verdicts),
     }
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", {"name": one_line(name)} | {k: str(n) for k, n in counts.items()})
     for verdict in verdicts:
         row = verdict.row
         case = ElementTree.SubElement(suite, "testcase", classname=one_line(row.model), name=one_line(row.gate))
-        message = one_line(f"{verdict.place}: {row.reason}")
+        message = one_line(f"{place_of(row)}: {row.reason}")
         text = "\n".join([one_line(row.title), message, *map(one_line, verdict.details)])
         if not row.passed:
             ElementTree.SubElement(case, "failure", type=row.verdict, message=message).text = text
-        elif verdict.is_allowed:
+        elif is_allowed(row):
             ElementTree.SubElement(case, "skipped", message=message)
         else:
             ElementTree.SubElement(case, "system-out").text = text

@@ -9,11 +9,11 @@ from scoretally import __version__
 from scoretally.gates.change import History
 from scoretally.metrics.evaluation import Evaluation
 from scoretally.metrics.money import metrics_of
-from scoretally.metrics.wording import Measure, level_name, span
+from scoretally.metrics.wording import Measure, level_name
 from scoretally.outputs.export.provenance import settings_of
 from scoretally.outputs.export.workbook import MONEY, NUMBER, SHARE, WHOLE, Sheet
 from scoretally.outputs.verdicts import Verdict, count_in_words
-from scoretally.periods import ALL
+from scoretally.periods import ALL, span
 from scoretally.settings.segments import FOLD
 
 _SLICE = ["model", "period", "mature", "segment", "level"]

@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from scoretally.outputs.verdicts import Verdict
+from scoretally.outputs.verdicts import Verdict, is_allowed
 from scoretally.store.store import Store
 
 DOCUMENT = "notified.json"
@@ -24,7 +24,7 @@ class Told(BaseModel):
 
     def is_outdated_by(self, verdict: Verdict) -> bool:
         """Doubt that a gate allows is no news to those who believe that it passes."""
-        if verdict.is_allowed and self.passed:
+        if is_allowed(verdict.row) and self.passed:
             return False
         return (self.verdict, self.passed) != (verdict.row.verdict, verdict.row.passed)
 

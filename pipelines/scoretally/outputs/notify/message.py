@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from scoretally.metrics.wording import counted
 from scoretally.outputs.notify.memory import Told
 from scoretally.outputs.terminal import one_line
-from scoretally.outputs.verdicts import Verdict, count_in_words
+from scoretally.outputs.verdicts import Verdict, count_in_words, is_allowed, place_of
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Message:
 
 def _lines(verdict: Verdict, before: Told) -> Iterator[str]:
     row = verdict.row
-    yield f"{'RECOVERED' if row.verdict == 'pass' else verdict.word.upper()}: {row.title} ({verdict.place})"
+    yield f"{'RECOVERED' if row.verdict == 'pass' else verdict.word.upper()}: {row.title} ({place_of(row)})"
     yield f"Gate {row.gate}: {row.reason}."
     if row.passed and before.period not in (None, verdict.period):
         yield f"It was stopped by {before.period}, which this verdict is not about."
@@ -52,7 +52,7 @@ def compose(
         paragraphs.append([line for line in _lines(verdict, told[verdict.name]) if line not in said])
     changed = {verdict.name for verdict in news}
     standing = [verdict for verdict in verdicts if not verdict.row.passed and verdict.name not in changed]
-    reminders = [f"Still stopping the pipeline: {verdict.row.title} ({verdict.place})" for verdict in standing]
+    reminders = [f"Still stopping the pipeline: {verdict.row.title} ({place_of(verdict.row)})" for verdict in standing]
     paragraphs.append([*reminders, count_in_words(verdict.row for verdict in verdicts), f"Report: {report}"])
 
     title, body = f"{name}: {_headline(news)}", "\n\n".join("\n".join(map(one_line, lines)) for lines in paragraphs)
@@ -60,5 +60,5 @@ def compose(
         title += f"; {len(standing)} still {'stops' if len(standing) == 1 else 'stop'} the pipeline"
     if not all(verdict.row.passed for verdict in news):
         return Message(one_line(title), body, "failure")
-    is_all_well = not standing and not any(verdict.is_allowed for verdict in news)
+    is_all_well = not standing and not any(is_allowed(verdict.row) for verdict in news)
     return Message(one_line(title), body, "success" if is_all_well else "warning")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from scoretally.errors import InputError
 from scoretally.outputs.notify.message import Message
-from scoretally.settings.environment import from_environment
+from scoretally.settings.secrets import from_environment
 
 # Chat services turn these into calls to everyone, even in plain text.
 _MENTION = re.compile(r"(?<![\w/])@(?=[\w!&])|@(?=everyone|here)")

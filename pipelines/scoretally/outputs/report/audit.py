@@ -1,14 +1,14 @@
 """What an auditor asks for: every figure with its error bound, the rows behind them, and the run's settings."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from scoretally import __version__
 from scoretally.metrics.wording import MISSING, Measure, bound_text, note_of
 from scoretally.outputs.report.lookup import AP, AUC, POSITIVES, ROWS, Lookup
-from scoretally.outputs.report.parts import Cell, Content, Panel, Section, Table, table_of
+from scoretally.outputs.report.parts import Cell, Content, Control, Panel, Section, Table, folded_panel, table_of
 from scoretally.outputs.report.scores import OBSERVED_TO_EXPECTED, PSI
 from scoretally.periods import ALL
 
@@ -44,7 +44,7 @@ def _headlines(lookup: Lookup, model: str) -> Table:
 
 def periods_panel(lookup: Lookup) -> Panel:
     meaning = "Discrimination, calibration and stability from the labels so far, with 95% intervals."
-    return Panel("periods", "Figures by period", meaning, partial(_headlines, lookup), [lookup.model], "full", True)
+    return folded_panel("periods", "Figures by period", meaning, partial(_headlines, lookup), [lookup.model])
 
 
 def _glossary(lookup: Lookup) -> Table:
@@ -64,28 +64,25 @@ def settings_panel(settings: Mapping[str, Any]) -> Panel:
     ]
     meaning = f"What the latest run was asked to do. This page was made by scoretally {__version__}."
     table = table_of(["Setting", "Value"], rows, (0, 1))
-    return Panel("settings", "Settings", meaning, lambda: table, width="full", folded=True)
+    return folded_panel("settings", "Settings", meaning, lambda: table)
+
+
+def figures_panel(draw: Callable[..., Content], by: Sequence[Control] = ()) -> Panel:
+    meaning = (
+        "The exact figure is certain to lie within the error bound, which comes from binning the scores. "
+        "The interval or spread is about sampling."
+    )
+    return folded_panel("figures", "Every figure, with its error bound", meaning, draw, by)
 
 
 def audit_section(lookup: Lookup) -> Section:
-    meaning = (
-        "The exact figure is certain to lie within the error bound, which comes from binning the scores. "
-        "The interval is about sampling."
-    )
     gates = [gate.model_dump(mode="json", exclude_defaults=True) for gate in lookup.settings.gates]
-    folded = partial(Panel, width="full", folded=True)
     panels = [
         periods_panel(lookup),
-        folded("counts", "Rows used and left out", "", partial(_by_period, lookup, _COUNTS), [lookup.model]),
-        folded(
-            "figures",
-            "Every figure, with its error bound",
-            meaning,
-            partial(_figures, lookup),
-            [lookup.model, lookup.period],
-        ),
+        folded_panel("counts", "Rows used and left out", "", partial(_by_period, lookup, _COUNTS), [lookup.model]),
+        figures_panel(partial(_figures, lookup), [lookup.model, lookup.period]),
         settings_panel(lookup.settings.model_dump(mode="json", exclude_none=True) | {"gates": gates}),
-        folded("glossary", "What each metric measures", "", partial(_glossary, lookup)),
+        folded_panel("glossary", "What each metric measures", "", partial(_glossary, lookup)),
     ]
     bounds = [row.error_bound for (_, _, measure), row in lookup.figures.items() if measure in (AUC, AP)]
     largest = max((bound for bound in bounds if bound > 0), default=0)

@@ -1,20 +1,12 @@
 """How each period's headline figures compare with earlier ones. gates/change.py says what is worse."""
 
 import math
-from typing import Any
 
 from scoretally.gates.change import Change, Figure, History
-from scoretally.metrics.intervals import NORMAL_QUANTILE
 from scoretally.metrics.wording import Measure
 from scoretally.outputs.report.lookup import ADJUSTED_AP, AP, Lookup, is_estimate, is_from_scores_alone
 
 WITH_THE_RATE = "with the rate"
-
-
-def _estimated(row: Any) -> Figure:
-    """An estimate's interval is for the settled figure. Its standard error adds that figure's own luck."""
-    reach = 0 if math.isnan(row.std_error) else NORMAL_QUANTILE * row.std_error
-    return Figure(row.value, max(row.value - row.ci_low, reach), max(row.ci_high - row.value, reach), 0, row.reported)
 
 
 class Changes:
@@ -29,7 +21,7 @@ class Changes:
         for period in lookup.immature:
             row = lookup.best(model, period, measure)
             if is_estimate(row) and not math.isnan(row.ci_low):
-                history.figures[period] = _estimated(row)
+                history.figures[period] = Figure.estimated(row)
             elif row and (is_estimate(row) or not row.mature):
                 history.figures.pop(period, None)
         return history

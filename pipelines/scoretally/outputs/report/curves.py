@@ -8,7 +8,7 @@ import numpy as np
 
 from scoretally.outputs.report import plotting as draw
 from scoretally.outputs.report.lookup import AUC, FPR, PRECISION, RECALL, Lookup, column_of
-from scoretally.outputs.report.parts import Content, Notes, Panel, Section, noted
+from scoretally.outputs.report.parts import Content, Control, Notes, Panel, Section, noted
 from scoretally.outputs.report.points import Curve, Points
 from scoretally.periods import ALL
 
@@ -16,6 +16,7 @@ Traces = list[dict[str, Any]]
 Kind = tuple[str, str]  # the columns along x and y
 
 ROC, PR = ("fpr", "tpr"), ("tpr", "precision")
+_NAMES = {ROC: ("roc", "ROC curve"), PR: ("precision_recall", "Precision and recall")}
 _MEASURES = {"fpr": FPR, "tpr": RECALL, "precision": PRECISION}
 _PERIODS_AT_ONCE = 12
 _HOVER = {
@@ -93,35 +94,24 @@ def _by_period(lookup: Lookup, points: Points, kind: Kind, model: str) -> Conten
     return _chart(traces, kind)
 
 
-def curves_section(lookup: Lookup, points: Points) -> Section:
-    def drawn(function: Callable[..., Content], kind: Kind) -> Callable[..., Content]:
-        return partial(function, lookup, points, kind)
+def curve_panels(
+    draw: Callable[..., Content], by: Sequence[Control] = (), positive: str = "positive", negative: str = "negative"
+) -> list[Panel]:
+    """`draw` takes the kind of curve, and then a choice for each control."""
+    meanings = {
+        ROC: f"The share of {positive} rows caught for each share of {negative} rows flagged. Dotted is chance.",
+        PR: f"How clean the alerts stay as more of the {positive} rows are caught. Higher is better.",
+    }
+    return [Panel(name, title, meanings[kind], partial(draw, kind), by) for kind, (name, title) in _NAMES.items()]
 
-    positive, unit = lookup.positive, lookup.settings.period
-    panels = [
-        Panel(
-            "roc",
-            "ROC curve",
-            f"The share of {positive} rows caught for each share of {lookup.negative} rows flagged. Dotted is chance.",
-            drawn(_by_model, ROC),
-            [lookup.period],
-        ),
-        Panel(
-            "precision_recall",
-            "Precision and recall",
-            f"How clean the alerts stay as more of the {positive} rows are caught. Higher is better.",
-            drawn(_by_model, PR),
-            [lookup.period],
-        ),
-    ]
-    if len(lookup.periods) > 1:
-        meaning = f"The latest mature {unit}s, up to {_PERIODS_AT_ONCE}. Look into one that sags below the rest."
-        panels += [
-            Panel(
-                f"{name}_by_period", f"{title} by {unit}", meaning, drawn(_by_period, kind), [lookup.model], folded=True
-            )
-            for name, title, kind in (("roc", "ROC curve", ROC), ("precision_recall", "Precision and recall", PR))
-        ]
+
+def curves_section(lookup: Lookup, points: Points) -> Section:
+    unit = lookup.settings.period
+    panels = curve_panels(partial(_by_model, lookup, points), [lookup.period], lookup.positive, lookup.negative)
+    meaning = f"The latest mature {unit}s, up to {_PERIODS_AT_ONCE}. Look into one that sags below the rest."
+    for kind, (name, title) in _NAMES.items() if len(lookup.periods) > 1 else ():
+        draw = partial(_by_period, lookup, points, kind)
+        panels.append(Panel(f"{name}_by_period", f"{title} by {unit}", meaning, draw, [lookup.model], folded=True))
     remark = "Point at a curve for what each threshold does."
     if len(offered := lookup.period.options.keys() - {ALL}) < len(lookup.periods):
         remark += f" The page holds the curves of {len(offered):,} of the {len(lookup.periods):,} {unit}s."

@@ -3,6 +3,7 @@
 from datetime import date
 
 from scoretally.explanation.results import Explanation
+from scoretally.gates import Gates
 from scoretally.metrics.evaluation import Evaluation
 from scoretally.outputs.report.audit import audit_section, periods_panel
 from scoretally.outputs.report.causes import causes_section
@@ -17,7 +18,6 @@ from scoretally.outputs.report.scores import scores_section
 from scoretally.outputs.report.slices import segments_section
 from scoretally.outputs.report.threshold import threshold_section
 from scoretally.outputs.report.trends import trends_section
-from scoretally.outputs.report.verdicts import Gates
 
 
 def sections(lookup: Lookup, explanations: list[Explanation]) -> list[Section]:

@@ -7,14 +7,15 @@ from functools import partial
 import numpy as np
 
 from scoretally.explanation.results import Explanation
-from scoretally.metrics.wording import counted, note_of, span
+from scoretally.gates import Gates
+from scoretally.metrics.wording import counted, note_of
 from scoretally.outputs.report.challengers import against_champion
 from scoretally.outputs.report.changes import Changes
 from scoretally.outputs.report.lookup import AUC, Lookup, is_from_scores_alone
 from scoretally.outputs.report.parts import Notes, Panel, Reason, Summary, Table, Tone, sentences
 from scoretally.outputs.report.tiles import period_tiles
-from scoretally.outputs.report.verdicts import Gates, gates_answer, gates_table, judged
-from scoretally.periods import ALL, days_of, periods_in_words
+from scoretally.outputs.report.verdicts import gates_answer, gates_table, judged
+from scoretally.periods import ALL, days_of, periods_in_words, span
 
 _RECENT = 6  # mature periods before the latest, in which a break is still worth a mention
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 Tone = Literal["good", "bad", "unsure", "plain"]
@@ -142,6 +143,9 @@ class Page:
     summary: Summary
     sections: Callable[[], Sequence[Section]]
     folded: Sequence[Panel] = ()
+
+
+folded_panel = partial(Panel, width="full", folded=True)  # for detail that few readers open
 
 
 def panels_of(sections: Sequence[Section]) -> Iterator[Panel]:

@@ -132,11 +132,8 @@ def band(x: Sequence[Any], low: Array, high: Array, index: int) -> dict[str, Any
 
 
 def axis(title: str = "", is_share: bool = False, **more: Any) -> dict[str, Any]:
-    return (
-        ({"title": {"text": title, "standoff": 8}} if title else {})
-        | ({"tickformat": ".4~p"} if is_share else {})
-        | more
-    )
+    named = {"title": {"text": title, "standoff": 8}} if title else {}
+    return named | ({"tickformat": ".4~p"} if is_share else {}) | more
 
 
 def holding(values: Array) -> dict[str, Any]:

@@ -66,27 +66,15 @@ def document(page: Page) -> str:
     panels = [*summary.panels, *chain(*summary.columns), *panels_of(sections)]
     shared = {control.name: control for panel in panels for control in panel.by if control.is_shared}
     data = {"themes": THEMES, "panels": {panel.name: _views(panel) for panel in panels}}
-    return (
-        _templates()
-        .get_template("page.html")
-        .render(
-            summary=summary,
-            sections=sections,
-            shared=[shared[name] for name in sorted(shared)],
-            style=_asset("parts.css") + _asset("page.css"),
-            payload=packed(data),
-            scripts=[_file("plotly", "package_data", "plotly.min.js"), *map(_asset, _SCRIPTS)],
-        )
-    )
+    parts = {"summary": summary, "sections": sections, "shared": [shared[name] for name in sorted(shared)]}
+    style = _asset("parts.css") + _asset("page.css")
+    scripts = [_file("plotly", "package_data", "plotly.min.js"), *map(_asset, _SCRIPTS)]
+    return _templates().get_template("page.html").render(parts, style=style, payload=packed(data), scripts=scripts)
 
 
 def fragment(page: Page) -> str:
     """The first screen and some folded panels, with no script, in styles that reach nothing around it."""
-    return (
-        _templates()
-        .get_template("notebook.html")
-        .render(summary=page.summary, folded=page.folded, style=_asset("parts.css"))
-    )
+    return _templates().get_template("notebook.html").render(vars(page), style=_asset("parts.css"))
 
 
 def plotly_figures(page: Page) -> dict[str, Any]:
@@ -104,13 +92,8 @@ def plotly_figures(page: Page) -> dict[str, Any]:
             for trace in chart.data
         ]
         choices = ", ".join(control.options[control.default] for control in panel.by)
-        title = {
-            "text": literal(f"{panel.title}: {choices}" if choices else panel.title),
-            "x": 0.01,
-            "y": 1,
-            "yanchor": "top",
-            "pad": {"t": 14},
-        }
+        text = literal(f"{panel.title}: {choices}" if choices else panel.title)
+        title = {"text": text, "x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 14}}
         frame = {"template": THEME, "title": title, "margin": {"t": 80}, "height": chart.layout["height"] + 80}
         figures[panel.name] = Figure(data, chart.layout | frame)
     return figures

@@ -128,28 +128,13 @@ def _drift(lookup: Lookup) -> Content:
 def scores_section(lookup: Lookup, points: Points) -> Section:
     bins, positive = grouped_columns(lookup.overall.calibration, ["model", "period"]), lookup.positive
     by = [lookup.model, lookup.period]
+    true_chance = f"On the dotted line a score is the true chance. Bins with no {positive} row are not drawn."
+    overlap = "Where each class's scores lie. The less the two overlap, the better the model separates them."
+    bands = grouped_rows(lookup.overall.gains, "model", "period")
     panels = [
-        Panel(
-            "calibration",
-            "Calibration",
-            f"On the dotted line a score is the true chance. Bins with no {positive} row are not drawn.",
-            partial(_calibration, lookup, bins),
-            [lookup.period],
-        ),
-        Panel(
-            "distribution",
-            "Scores by class",
-            "Where each class's scores lie. The less the two overlap, the better the model separates them.",
-            partial(_distribution, lookup, points, bins),
-            by,
-        ),
-        Panel(
-            "gains",
-            "Gains",
-            "The rows in tenths, the riskiest first.",
-            partial(_gains, lookup, grouped_rows(lookup.overall.gains, "model", "period")),
-            by,
-        ),
+        Panel("calibration", "Calibration", true_chance, partial(_calibration, lookup, bins), [lookup.period]),
+        Panel("distribution", "Scores by class", overlap, partial(_distribution, lookup, points, bins), by),
+        Panel("gains", "Gains", "The rows in tenths, the riskiest first.", partial(_gains, lookup, bands), by),
     ]
     if len(lookup.periods) > 1:
         reference = lookup.timeline.reference_period(lookup.models[0])

@@ -182,25 +182,14 @@ def trends_section(lookup: Lookup) -> Section | None:
     kind, rate = lookup.settings.period, lookup.title(PREVALENCE)
     by_period = [measure for measure in lookup.measures if measure.metric != "undated"]
     chosen = measure_control("metric", by_period, next((m for m in by_period if m.metric == "precision"), AUC))
+    share = f"The share of rows that are {lookup.positive}. Average precision rises and falls with it."
+    precisions = {
+        AP: f"How clean the alerts are, over all thresholds, at each {kind}'s own {rate.lower()}.",
+        ADJUSTED_AP: f"The same at one fixed {rate.lower()}. A dip that remains here is the model's own.",
+    }
     panels = [
-        Panel(
-            "prevalence",
-            rate,
-            f"The share of rows that are {lookup.positive}. Average precision rises and falls with it.",
-            partial(_prevalence_trend, lookup),
-        ),
-        Panel(
-            "average_precision",
-            AP.title,
-            f"How clean the alerts are, over all thresholds, at each {kind}'s own {rate.lower()}.",
-            partial(_precision_trend, lookup, AP),
-        ),
-        Panel(
-            "adjusted_average_precision",
-            ADJUSTED_AP.title,
-            f"The same at one fixed {rate.lower()}. A dip that remains here is the model's own.",
-            partial(_precision_trend, lookup, ADJUSTED_AP),
-        ),
+        Panel("prevalence", rate, share, partial(_prevalence_trend, lookup)),
+        *(Panel(m.metric, m.title, words, partial(_precision_trend, lookup, m)) for m, words in precisions.items()),
         *(Panel(m.metric, m.title, m.meaning, partial(trend, lookup, m)) for m in lookup.headlines if m != AP),
         Panel("metric", "Any metric", "The audit says what each one measures.", partial(trend, lookup), [chosen]),
     ]

@@ -1,17 +1,15 @@
 """The gates' verdicts, as a table and as the page's answer."""
 
-from collections.abc import Iterable
 from datetime import date
 from typing import Any
 
 import pandas as pd
 
 from scoretally.errors import InputError
-from scoretally.gates import judge
+from scoretally.gates import Gates, judge
 from scoretally.metrics.evaluation import Evaluation
 from scoretally.outputs.report.parts import Cell, Table, Tone
-
-Gates = Iterable[Any] | None
+from scoretally.outputs.verdicts import is_allowed, place_of
 
 _TONES: dict[str, Tone] = {"fail": "bad", "inconclusive": "unsure", "pass": "good"}  # worst first
 _VERBS = {
@@ -37,12 +35,8 @@ def judged(result: Evaluation, gates: Gates, as_of: date | None) -> tuple[pd.Dat
 
 def gates_table(verdicts: pd.DataFrame) -> Table:
     def cells(row: Any) -> list[Cell]:
-        allowed = "allowed" if row.passed and row.verdict != "pass" else ""
-        place = f"{row.model}, {row.period}" if isinstance(row.period, str) else row.model
-        return [
-            Cell(row.verdict, allowed, _TONES[row.verdict]),
-            Cell(row.title, f"{place}: {row.reason}"),
-        ]
+        verdict = Cell(row.verdict, "allowed" if is_allowed(row) else "", _TONES[row.verdict])
+        return [verdict, Cell(row.title, f"{place_of(row)}: {row.reason}")]
 
     worst_first = sorted(verdicts.itertuples(), key=lambda row: list(_TONES).index(row.verdict))
     return Table(["Verdict", "Gate"], [cells(row) for row in worst_first], (0, 1))

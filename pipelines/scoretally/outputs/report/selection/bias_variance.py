@@ -7,7 +7,18 @@ import pandas as pd
 
 from scoretally.metrics.wording import counted, decimal
 from scoretally.outputs.report import plotting as draw
-from scoretally.outputs.report.parts import Cell, Content, Control, Page, Panel, Section, Table, noted, table_of
+from scoretally.outputs.report.parts import (
+    Cell,
+    Content,
+    Control,
+    Page,
+    Panel,
+    Section,
+    Table,
+    folded_panel,
+    noted,
+    table_of,
+)
 from scoretally.outputs.report.selection.page import page_of
 from scoretally.selection.results import BiasVarianceStudy
 
@@ -46,16 +57,9 @@ def _decomposition_table(rows: pd.DataFrame) -> Table:
 def _decomposition_chart(decomposition: pd.DataFrame, loss: str) -> Content:
     rows = decomposition[decomposition.loss == loss]
     values, places = [f"{value:g}" for value in rows.value], np.arange(len(rows), dtype=float)
+    hover = "At %{text}: %{y:.4~g}"
     traces = [
-        draw.series(
-            part.title(),
-            style,
-            places,
-            rows[part].to_numpy(float),
-            "At %{text}: %{y:.4~g}",
-            "lines+markers",
-            text=values,
-        )
+        draw.series(part.title(), style, places, rows[part].to_numpy(float), hover, "lines+markers", text=values)
         for part, style in _LOSS_PARTS.items()
         if rows[part].notna().any()
     ]
@@ -70,20 +74,11 @@ def bias_variance_page(result: BiasVarianceStudy) -> Page:
     loss = Control("loss", "Loss", {name: _LOSSES[name] for name in table.loss.unique()}, judged)
     meaning = _meaning(rows)
     headline = Panel("decomposition", _LOSSES[judged], meaning, partial(_decomposition_table, rows), width="full")
-    panels = [
-        Panel(
-            "bias_variance",
-            "Bias and variance",
-            "High bias means too simple a model, high variance too flexible. The dotted line is the lowest total.",
-            partial(_decomposition_chart, table),
-            [loss],
-        ),
-    ]
+    lesson = "High bias means too simple a model, high variance too flexible. The dotted line is the lowest total."
+    panels = [Panel("bias_variance", "Bias and variance", lesson, partial(_decomposition_chart, table), [loss])]
     losses = [
-        Panel(f"{name}_loss", title, _meaning(own), partial(_decomposition_table, own), width="full", folded=True)
-        for name, title in loss.options.items()
-        if name != judged
-        for own in [table[table.loss == name]]
+        folded_panel(f"{name}_loss", _LOSSES[name], _meaning(own), partial(_decomposition_table, own))
+        for name, own in table[table.loss != judged].groupby("loss", sort=False)
     ]
     best = rows.value[rows.verdict == "best"]
     answer = (

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from scoretally.metrics.wording import Measure, counted, decimal, note_of, whole
-from scoretally.outputs.report.curves import PR, ROC, model_curves
+from scoretally.outputs.report.audit import figures_panel
+from scoretally.outputs.report.curves import curve_panels, model_curves
 from scoretally.outputs.report.dots import fold_plot
 from scoretally.outputs.report.lookup import measure_control
 from scoretally.outputs.report.parts import Cell, Page, Panel, Section, Table, table_of
@@ -71,46 +72,17 @@ def cross_validation_page(result: CrossValidation) -> Page:
         partial(_ranking, result, ranked_by),
         width="full",
     )
+    spread = "Each candidate on each fold's test rows, with its 95% interval."
+    splits = "The rows that each fold trained on and was tested on."
     by_fold = [
-        Panel(
-            "folds",
-            "Spread over folds",
-            "Each candidate on each fold's test rows, with its 95% interval.",
-            lambda measure: fold_plot(measure, folds[measure], models),
-            [metric],
-        ),
-        Panel(
-            "splits",
-            "The splits",
-            "The rows that each fold trained on and was tested on.",
-            partial(_splits, result.splits),
-        ),
+        Panel("folds", "Spread over folds", spread, lambda each: fold_plot(each, folds[each], models), [metric]),
+        Panel("splits", "The splits", splits, partial(_splits, result.splits)),
     ]
-    pooled = [
-        Panel(
-            "roc",
-            "ROC curve",
-            "The share of positives caught for each share of negatives flagged. Dotted is chance.",
-            partial(model_curves, models, curves, ROC),
-        ),
-        Panel(
-            "precision_recall",
-            "Precision and recall",
-            "How clean the alerts stay as more positives are caught.",
-            partial(model_curves, models, curves, PR),
-        ),
-    ]
+    pooled = curve_panels(partial(model_curves, models, curves))
     sections = [
         Section("folds", "Folds", by_fold, [metric]),
         Section("curves", "Curves", pooled, remark="All out-of-fold scores, taken as one test set."),
     ]
-    figures = Panel(
-        "figures",
-        "Every figure, with its error bound",
-        "Under each figure is the most that binning can have moved it.",
-        partial(_every_metric, result.summary),
-        width="full",
-        folded=True,
-    )
+    figures = figures_panel(partial(_every_metric, result.summary))
     facts = [counted(len(models), "candidate"), counted(len(result.splits), "fold")]
     return page_of(result, f"{result.best} ranks first", facts, ranking, sections, figures)

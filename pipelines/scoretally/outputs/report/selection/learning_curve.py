@@ -7,11 +7,10 @@ import pandas as pd
 
 from scoretally.metrics.wording import MISSING, Measure, counted, whole
 from scoretally.outputs.report import plotting as draw
-from scoretally.outputs.report.parts import Cell, Content, Page, Panel, Section, Table, table_of
+from scoretally.outputs.report.parts import Cell, Content, Page, Panel, Section, Table, folded_panel, table_of
 from scoretally.outputs.report.points import grouped_columns
 from scoretally.outputs.report.selection.page import page_of
-from scoretally.selection.results import LearningCurve
-from scoretally.selection.standing import in_front
+from scoretally.selection.results import LearningCurve, in_front
 
 
 def _learning_table(curve: pd.DataFrame, measure: Measure) -> Table:
@@ -73,9 +72,7 @@ def learning_curve_page(result: LearningCurve) -> Page:
         "A line that is still improving at the right would gain from more rows. Bands are one standard deviation.",
         partial(_learning_chart, curve, measure),
     )
-    fits = Panel(
-        "fits", "Every fit, with its error bound", "", partial(_fits, result.fits, measure), width="full", folded=True
-    )
+    fits = folded_panel("fits", "Every fit, with its error bound", "", partial(_fits, result.fits, measure))
     facts = [counted(curve.model.nunique(), "candidate"), counted(curve["size"].nunique(), "size")]
     answer = f"{' and '.join(front.model)} {standing} at {counted(largest, 'training row')}"
     return page_of(result, answer, facts, headline, [Section("growth", "Growth", [chart])], fits)
