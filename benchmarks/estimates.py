@@ -2,23 +2,24 @@
 
 python -m benchmarks.estimates [coverage] [differences] [speed] [attack] [alarms] [ceiling] [cost]
 
-Together they take about a quarter of an hour on one core.
+Together they take about three quarters of an hour on two cores.
 """
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
-from benchmarks.late_labels import SHAPES, World, first_day, settles
+from benchmarks.late_labels import SHAPES, USES, World, first_day, settles
 from scoretally.gates import judge
-from scoretally.gates.early import FALSE_ALARMS_A_YEAR, strictness
+from scoretally.gates.early import FALSE_ALARMS_A_YEAR, FEWEST_REPORTS
 from scoretally.metrics.evaluation import Evaluation
+from scoretally.periods import ALL
 
 SIZES = (500, 2_000, 20_000)
 AGES = (14, 30, 60)
@@ -58,19 +59,25 @@ def looks(world: World, months: range, ages: tuple[int, ...] = AGES) -> Iterator
                     }
 
 
-def worlds(frauds: int, models: int = 1) -> list[World]:
-    return [World(shape, frauds, seed, models) for seed, shape in enumerate(SHAPES)]
+def worlds(frauds: int, models: int = 1, uses: str = "geometric", first_seed: int = 0) -> list[World]:
+    return [World(shape, frauds, seed, models, uses=uses) for seed, shape in enumerate(SHAPES, first_seed)]
+
+
+def _in_each(study: Callable[[World], list[dict[str, object]]], among: Iterable[World]) -> pd.DataFrame:
+    with ProcessPoolExecutor() as pool:
+        return pd.DataFrame(row for rows in pool.map(study, among) for row in rows)
 
 
 def _show(title: str, table: pd.DataFrame | pd.Series, places: int = 1) -> None:
     print(f"\n{title}\n{table.round(places).to_string()}", flush=True)
 
 
+def _months(world: World) -> list[dict[str, object]]:
+    return list(looks(world, range(FIRST, FIRST + (60 if world.models > 1 or world.frauds > 2_000 else 120))))
+
+
 def coverage() -> None:
-    months = {500: 120, 2_000: 120, 20_000: 80}
-    found = pd.DataFrame(
-        look for size in SIZES for world in worlds(size) for look in looks(world, range(FIRST, FIRST + months[size]))
-    )
+    found = _in_each(_months, (world for size in SIZES for world in worlds(size)))
     _show("Intervals that cover, %", found.pivot_table("covers", ["frauds", "age"], "metric")[METRICS])
     _show("The same by shape", found.pivot_table("covers", "shape", ["frauds", "age"]))
     _show("Months with an estimate", found[found.metric == "recall"].pivot_table("covers", "frauds", "age", "count"))
@@ -82,7 +89,7 @@ def coverage() -> None:
 
 
 def differences() -> None:
-    found = pd.DataFrame(look for world in worlds(2_000, 2) for look in looks(world, range(FIRST, FIRST + 40)))
+    found = _in_each(_months, worlds(2_000, 2))
     _show("Challenger minus champion: intervals that cover, %", found.pivot_table("covers", "age", "metric"))
 
 
@@ -98,14 +105,19 @@ def speed() -> None:
     _show("A sudden change in speed, day 30", found.pivot_table(["error", "covers"], "metric", "delays"), 3)
 
 
-GATES = [{"metric": "recall", "max_drop": drop, "early": True} for drop in (0, 0.02, 0.05)]
+GATES = [{"metric": "recall", "max_drop": drop, "early": True} for drop in (0.02, 0.05)]
+
+
+def _mature(night: Evaluation, baselines: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """The table `metrics`, derived again only when another month has matured."""
+    if (key := " ".join(night.timeline.mature_periods("champion"))) not in baselines:
+        baselines[key] = night.ask(metrics=["recall", "positives"]).metrics
+    return baselines[key]
 
 
 def _fails(night: Evaluation, estimates: pd.DataFrame, baselines: dict[str, pd.DataFrame]) -> list[bool]:
-    """Each gate's verdict. As in a store, the gates share the night's tables; mature figures are derived once."""
-    if (key := " ".join(night.timeline.mature_periods("champion"))) not in baselines:
-        baselines[key] = night.ask(metrics=["recall", "positives"]).metrics
-    tables = {"metrics": baselines[key], "estimates": estimates}
+    """Each gate's verdict. As in a store, the gates share the night's tables."""
+    tables = {"metrics": _mature(night, baselines), "estimates": estimates}
     stored = Evaluation(night.settings, night.tally, night.as_of, stored=lambda name, _: tables[name])
     return list(judge(stored, GATES, night.as_of).verdict == "fail")
 
@@ -115,57 +127,78 @@ def _night(world: World, today: date) -> tuple[Evaluation, pd.DataFrame]:
     return night, night.ask(metrics="recall").estimates
 
 
-def attack() -> None:
-    days, found = (10, 14, 21, 26, 30), []
-    for world in (world for size in SIZES[1:] for world in worlds(size)):
-        for month in range(FIRST, FIRST + 40):
-            has_failed, baselines = np.zeros(len(GATES), dtype=bool), dict[str, pd.DataFrame]()
-            for day in days:
-                today = first_day(month) + timedelta(day - 1)
-                if not has_failed.all():
-                    has_failed |= _fails(*_night(replace(world, attack=month), today), baselines)
-                names = {"frauds": world.frauds, "shape": world.shape, "day": day}
-                found += [names | gate | {"failed": 100.0 * has} for gate, has in zip(GATES, has_failed, strict=True)]
-    table = pd.DataFrame(found)
-    _show("Attacks that have failed the gate, %", table.pivot_table("failed", ["frauds", "max_drop"], "day"))
-    _show("The same by shape", table[table.max_drop == 0.02].pivot_table("failed", ["frauds", "shape"], "day"))
-
-
-def alarms(shapes: tuple[str, ...] = tuple(SHAPES), years: int = 10) -> None:
-    """A year counts if any night fails. That takes 3 standard errors, so after a night under 1.5, two are skipped."""
-    for world in (replace(world, seed=world.seed + 10) for world in worlds(2_000) if world.shape in shapes):
-        failed, day, baselines = np.zeros((years, len(GATES)), dtype=bool), 0, dict[str, pd.DataFrame]()
-        while day < 365 * years:
-            night, rows = _night(world, first_day(FIRST) + timedelta(day))
-            is_low = ((0.5 - rows.value) / rows.std_error > 1.5).any()
-            if is_low:
-                failed[day // 365] |= _fails(night, rows, baselines)
-            day += 1 if is_low else 3
-        counts = {gate["max_drop"]: int(count) for gate, count in zip(GATES, failed.sum(axis=0), strict=True)}
-        print(f"{world.shape}: of {years} healthy years, those with an alarm, by max_drop: {counts}", flush=True)
-
-
-def _reports(world: World, day: int, is_attacked: bool = False, is_settled: bool = False) -> np.ndarray:
-    """Flagged and missed frauds of the first days of each of 1,200 months."""
+def _attacks(world: World) -> list[dict[str, object]]:
     found = []
-    for month in range(1200):
-        today, own = first_day(month) + timedelta(day - 1), replace(world, attack=month if is_attacked else None)
-        found.append(own.reported(month, today, settles(month) if is_settled else today))
-    return np.array(found)
+    for month in range(FIRST, FIRST + (100 if world.uses == "geometric" else 30)):
+        has_failed, baselines = False, dict[str, pd.DataFrame]()
+        for day in (10, 12, 14, 21, 26, 28, 30):
+            today = first_day(month) + timedelta(day - 1)
+            has_failed = has_failed or _fails(*_night(replace(world, attack=month), today), baselines)[0]
+            found.append(vars(world) | {"day": day, "failed": 100.0 * has_failed})
+    return found
+
+
+def attack() -> None:
+    table = _in_each(_attacks, (world for uses in USES for size in SIZES[1:] for world in worlds(size, uses=uses)))
+    _show("Attacks that have failed the gate, %", table.pivot_table("failed", ["uses", "frauds"], "day"))
+    _show("The same by shape", table.pivot_table("failed", ["uses", "frauds", "shape"], "day"))
+
+
+def _healthy_years(world: World) -> list[dict[str, object]]:
+    """A year counts if any night fails. That takes 3 standard errors, so after a night under 1.5, two are skipped."""
+    failed, day, baselines = np.zeros((10, len(GATES)), dtype=bool), 0, dict[str, pd.DataFrame]()
+    while day < 365 * len(failed):
+        night, rows = _night(world, first_day(FIRST) + timedelta(day))
+        known = _mature(night, baselines)
+        usual = known.value[known.mature & (known.metric == "recall") & (known.period != ALL)].tail(3).mean()
+        lowness = ((usual - rows.value) / rows.std_error)[rows.reported >= FEWEST_REPORTS / 2].max()
+        if lowness > 2.5 and not failed[day // 365].all():
+            failed[day // 365] |= _fails(night, rows, baselines)
+        day += 1 if lowness > 1.5 else 3
+    return [vars(world) | gate | {"failed": has} for year in failed for gate, has in zip(GATES, year, strict=True)]
+
+
+def alarms() -> None:
+    """The seeds are not those on which the gate's strictness was set."""
+    decades = {(2_000, "geometric"): 5, (500, "geometric"): 1, (2_000, "once"): 1, (2_000, "power_law"): 1}
+    among = (worlds(size, 1, uses, 1000 + 10 * at) for (size, uses), count in decades.items() for at in range(count))
+    table = _in_each(_healthy_years, (world for some in among for world in some))
+    for names in (["uses", "frauds"], ["uses", "frauds", "shape"]):
+        _show("Healthy years with an alarm, and all", table.pivot_table("failed", names, "max_drop", ["sum", "count"]))
+
+
+def _reports(world: World, months: int, is_attacked: bool = False) -> np.ndarray:
+    """By month, flagged or missed, and day."""
+    seeded = (replace(world, seed=world.seed + 10 * (run // 1200)) for run in range(months))
+    runs = ((run % 1200, own) for run, own in enumerate(seeded))
+    return np.array([replace(own, attack=month if is_attacked else None).reported(month) for month, own in runs])
+
+
+def _best_test(world: World) -> list[dict[str, object]]:
+    """It knows the true delays, recall and variance. Its bar is set on 6,000 healthy months to allow the alarms."""
+    day, healthy, attacked = 30 if world.frauds == 2_000 else 14, _reports(world, 6000), _reports(world, 1200, True)
+    usual = healthy[:, 0].sum(axis=0) / np.maximum(healthy.sum(axis=(0, 1)), 1)
+    null, seen = (
+        (usual * n.sum(axis=1) - n[:, 0]) / np.sqrt(np.maximum(n.sum(axis=1), 1)) for n in (healthy, attacked)
+    )
+    spread, found = np.maximum(null.std(axis=0), 1e-9), []
+    looking = {
+        "every night, from 100 to 1,500 reports": lambda n: (n.sum(axis=1) >= 100) & (n.sum(axis=1) <= 1500),
+        "on that day alone": lambda n: np.arange(n.shape[-1]) == day - 1,
+    }
+    for when, looks_on in looking.items():
+        bar = np.quantile((null / spread * looks_on(healthy)).max(axis=1), (1 - FALSE_ALARMS_A_YEAR) ** (1 / 12))
+        caught = (seen / spread * looks_on(attacked))[:, :day].max(axis=1) > bar
+        found.append(vars(world) | {"looking": when, "caught": 100 * caught.mean()})
+    return found
 
 
 def ceiling() -> None:
-    """What the reports allow one who knows the true delays: looking once a month, and as strictly as nightly gates."""
-    limits = {"once a month": -ndtri(FALSE_ALARMS_A_YEAR / 12), "every night": strictness("2026-01")}
-    for size, day in ((2_000, 30), (20_000, 14)):
-        for world in worlds(size):
-            healthy, attacked = _reports(world, day), _reports(world, day, is_attacked=True)
-            usual = healthy[:, 0].sum() / healthy.sum()
-            null, seen = ((n[:, 0] - usual * n.sum(axis=1)) / np.sqrt(n.sum(axis=1)) for n in (healthy, attacked))
-            caught = (f"{np.mean(seen < -z * null.std()):.0%} looking {when}" for when, z in limits.items())
-            print(f"{world.shape}, {size:,} frauds: a test of recall on day {day} catches", " and ".join(caught))
+    """What the reports allow any test of recall, and any estimate that does not assume the model to be healthy."""
+    table = _in_each(_best_test, (world for size in SIZES[1:] for world in worlds(size)))
+    _show("Attacks caught in time, %", table.pivot_table("caught", ["looking", "frauds"], "shape", margins=True))
     for world in worlds(500):
-        so_far, final = _reports(world, 30), _reports(world, 30, is_settled=True)
+        so_far, final = np.moveaxis(_reports(world, 1200)[..., [29, -1]], -1, 0)
         recalls = [n[:, 0] / n.sum(axis=1) for n in (so_far * final.sum(axis=0) / so_far.sum(axis=0), so_far, final)]
         corrected, plain = (np.abs(recall - recalls[-1]).mean() for recall in recalls[:2])
         print(f"{world.shape}, 500 frauds: recall on day 30 is off by {corrected:.3f}, against {plain:.3f} so far")

@@ -77,6 +77,14 @@ def by_payment(random: Random, card: np.ndarray, margin: np.ndarray) -> np.ndarr
 SHAPES: dict[str, Shape] = {shape.__name__: shape for shape in (lognormal, statements, long_tail, by_payment)}
 
 
+# How many times each of some stolen cards is used. The last two average twice.
+USES: dict[str, Callable[[Random, int], np.ndarray]] = {
+    "once": lambda random, cards: np.ones(cards, dtype=int),
+    "geometric": lambda random, cards: random.geometric(0.5, cards),
+    "power_law": lambda random, cards: np.minimum(random.zipf(2.43, cards), 150),
+}
+
+
 def score_of(evidence: np.ndarray) -> np.ndarray:
     return expit(2 * (evidence - SEPARATION[0]))
 
@@ -123,7 +131,7 @@ def _sums(rows: np.ndarray, cell: np.ndarray, is_positive: np.ndarray, amount: n
 
 @dataclass(frozen=True)
 class World:
-    """Volume follows the season and the week. A stolen card is used twice on average, and reported once."""
+    """Volume follows the season and the week. A stolen card's frauds happen on one day."""
 
     shape: str
     frauds: int  # in an average month
@@ -132,6 +140,7 @@ class World:
     attack: int | None = None  # the month from whose first day fraud evades the champion
     speed: tuple[int, float] | None = None  # from this month on, delays are this many times as long
     weaker: float = 0.0  # how much less evidence frauds leave
+    uses: str = "geometric"
 
     def daily_volume(self, month: int) -> np.ndarray:
         """Relative to an average day."""
@@ -207,13 +216,12 @@ class World:
         ]
         return np.array([[METRICS[name].compute(batch, THRESHOLD).value[0] for name in names] for batch in batches])
 
-    def reported(self, month: int, rows_until: date, labels_until: date) -> tuple[int, int]:
-        """How many of the month's reported frauds the champion flagged, and how many it missed."""
+    def reported(self, month: int) -> np.ndarray:
+        """By each day until it settles, how many of the month's reports the champion had flagged, and had missed."""
         made = _month(replace(self, attack=None), month, self.attack is not None and month >= self.attack, 1.0)
-        is_known = made["day"] <= (rows_until - EPOCH).days
-        is_known &= made["day"] + made["delay"] <= (labels_until - EPOCH).days
-        is_flagged = _EDGES[made["cell"][0, is_known]] > SEPARATION[0] - _STEP / 2
-        return int(is_flagged.sum()), int((~is_flagged).sum())
+        age, days = made["day"] + made["delay"] - (first_day(month) - EPOCH).days, 30 + SETTLING_DAYS
+        is_flagged = _EDGES[made["cell"][0]] > SEPARATION[0] - _STEP / 2
+        return np.cumsum([np.bincount(age[own], minlength=days)[:days] for own in (is_flagged, ~is_flagged)], axis=1)
 
     @staticmethod
     def stacked(pieces: list[dict[str, np.ndarray]], months: range) -> pd.DataFrame:
@@ -232,10 +240,9 @@ def _month(world: World, month: int, is_attacked: bool, slowness: float) -> dict
     """The month's frauds, and the honest payments in each cell."""
     random = np.random.default_rng([world.seed, world.frauds, month])
     volume, surge = world.daily_volume(month), ATTACK if is_attacked else 1
-    day = (first_day(month) - EPOCH).days + np.repeat(
-        np.arange(len(volume)), random.poisson(surge * volume * world.frauds / 60.8)
-    )
-    card = np.repeat(np.arange(len(day)), random.geometric(0.5, len(day)))
+    cards = random.poisson(surge * volume * world.frauds / (30.4 if world.uses == "once" else 60.8))
+    day = (first_day(month) - EPOCH).days + np.repeat(np.arange(len(volume)), cards)
+    card = np.repeat(np.arange(len(day)), USES[world.uses](random, len(day)))
     # A card's frauds share a quarter of their evidence's variance, and the two models two thirds.
     shared = 0.5 * random.standard_normal(len(day))[card] + 0.65 * random.standard_normal(len(card))
     evidence = SEPARATION[:, None] - world.weaker + shared + np.sqrt(0.3275) * random.standard_normal((2, len(card)))

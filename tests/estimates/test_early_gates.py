@@ -1,10 +1,12 @@
 from dataclasses import replace
 from datetime import timedelta
 
+import pandas as pd
 import pytest
 
-from benchmarks.late_labels import World, first_day
+from benchmarks.late_labels import THRESHOLD, World, first_day
 from scoretally.result import Result
+from scoretally.tally.schema import ENTITY_GROUPS, POSITIVE
 
 MONTH = 20  # September 1976
 HEALTHY = World("statements", 8_000, seed=3, models=2)
@@ -67,3 +69,20 @@ def test_a_period_with_few_reports_is_passed_over():
 def test_beats_fails_the_model_that_is_behind():
     assert verdict(HEALTHY, 20, metric="roc_auc", beats="challenger").verdict == "fail"
     assert verdict(HEALTHY, 20, metric="roc_auc", model="challenger", beats="champion").verdict == "pass"
+
+
+def with_more_missed(night, on_one_card):
+    """Twice the missed fraud in the current month: on one card, or on as many as the rest is."""
+    cells = night.tally.cells
+    more = cells[(cells.period == "1976-09") & (cells.outcome == POSITIVE) & (cells.high < THRESHOLD)]
+    more = more.assign(group=more.group * 0 if on_one_card else (more.group + 1) % ENTITY_GROUPS)
+    return Result(night.settings, replace(night.tally, cells=pd.concat([cells, more], ignore_index=True)), night.as_of)
+
+
+def test_one_busy_card_is_no_attack():
+    night = replace(HEALTHY, models=1).night(first_day(MONTH) + timedelta(27))
+    one, many = (with_more_missed(night, each).check([DROP | {"early": True}]).iloc[0] for each in (True, False))
+
+    assert (one.verdict, many.verdict) == ("pass", "fail")
+    assert many.value < 0.4
+    assert f"estimated at {many.value:.1%}" in one.reason

@@ -32,7 +32,9 @@ from scoretally.settings.gate import ANY
 FALSE_ALARMS_A_YEAR = 0.1
 FEWEST_REPORTS = 30
 _LOOKS = 6  # a period's nightly looks share most of their reports, and are worth about this many separate ones
-_SOUND_REPORTS = 100  # with fewer, errors have long tails and change much from night to night
+# A period's first reports can show only a gross fault, and their errors have long tails. So an alarm takes more until
+# a quarter of those expected are in, counting no fewer and no more than these.
+_SOUND_SHARE, _SOUND_REPORTS = 0.25, (100, 500)
 _MOST_NAMED = 5
 
 
@@ -52,8 +54,12 @@ class Look:
     row: Any
     baseline: Figure | None  # for a total, over as many days as the period has had
     compared_with: str = ""
-    is_over: bool = True  # whether the period has ended
+    elapsed: float = 1.0  # the share of the period's days
     tests: int = 1
+
+    @property
+    def is_over(self) -> bool:
+        return self.elapsed == 1
 
     def _figure(self, z: float) -> Figure:
         value, error = np.float64(self.row.value), np.float64(self.row.std_error)
@@ -88,7 +94,8 @@ class Look:
         sides = sum(limit is not None for limit in (gate.min, gate.max, gate.max_drop, gate.max_rise, gate.beats))
         z = strictness(self.row.period, self.tests * sides)
         if self.row.method == "reports":
-            z *= max(_SOUND_REPORTS / self.row.reported, 1) ** 0.25
+            expected = self.row.reported / self.row.reported_share / self.elapsed
+            z *= max(np.clip(_SOUND_SHARE * expected, *_SOUND_REPORTS) / self.row.reported, 1) ** 0.25
         has_moved = self.baseline is not None and between(*self._change(z), 0, 0) == "fail"
         return self.is_suspect and (has_moved or self._is_past(z))
 
@@ -114,7 +121,7 @@ def _of_level(rows: pd.DataFrame, level: object) -> pd.DataFrame:
 
 def _look(asked: Evaluation, gate: Gate, history: History, row: Any, tests: int) -> Look:
     elapsed, days = days_elapsed(asked.timeline, row.model, row.period)
-    look = Look(gate, history.metric, row, None, is_over=elapsed == days, tests=tests)
+    look = Look(gate, history.metric, row, None, elapsed=elapsed / days, tests=tests)
     periods = [] if gate.beats else history.baseline_periods(row.period, gate.against)
     if not (periods := [period for period in periods if history.rows[period].mature]):
         return look

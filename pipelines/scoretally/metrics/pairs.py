@@ -57,7 +57,7 @@ class Pair:
         return self._located([self.joint_cells] * 2, ("", "partner_"))
 
     @cached_property
-    def _entities(self) -> list[CoarseCells]:
+    def entities(self) -> list[CoarseCells]:
         return self._located(self._cells(ENTITY), ("", ""))
 
     def _projected(self, links: list[CoarseCells], estimates: list[Estimate]) -> tuple[list[Influence], Array | float]:
@@ -78,8 +78,8 @@ class Pair:
     def variance(self, estimates: list[Estimate]) -> Variance:
         if not self._slices.settings.entity:
             return self.variance_of_rows(estimates)
-        projected, hidden = self._projected(self._entities, estimates)
-        ours, theirs = map(CoarseCells.by_group, self._entities, projected)
+        projected, hidden = self._projected(self.entities, estimates)
+        ours, theirs = map(CoarseCells.by_group, self.entities, projected)
         return of_groups((ours - theirs).sum(axis=0), hidden)
 
 

@@ -191,11 +191,12 @@ class Slices:
         order = np.argsort(slices, kind="stable")
         return picked[order], np.searchsorted(slices[order], np.arange(len(self._keys) + 1))
 
-    def entities(self, members: Array, batch: Batch) -> CoarseCells | None:
+    def entities(self, members: Array, batch: Batch, only_positives: bool = False) -> CoarseCells | None:
         """The batch's cells by group of entities, where intervals should allow for those."""
         if not self.settings.entity:
             return None
-        picked, starts = self._entity_cells
+        (picked, starts), outcome = self._entity_cells, self.cells.outcome.to_numpy()
         places = [picked[starts[member] : starts[member + 1]] for member in members]
+        places = [found[outcome[found] == POSITIVE] for found in places] if only_positives else places
         owner = np.repeat(np.arange(len(members)), [len(found) for found in places])
         return CoarseCells(batch, self.cells.iloc[np.concatenate(places)], owner)

@@ -127,11 +127,15 @@ def of_entities(cells: CoarseCells, influence: Influence) -> tuple[Variance, Arr
     return variance._replace(design_effect=effects[POSITIVE]), effects
 
 
+def of_positives(cells: CoarseCells, influence: Influence, groups: int) -> tuple[Variance, Array]:
+    """The variance that the coarse cells' positives bring: by entity, and as if they were independent."""
+    projected = cells.project(influence)
+    return of_groups(cells.by_group(projected)[POSITIVE], count=groups), cells.by_outcome(projected)[POSITIVE]
+
+
 def of_level(cells: CoarseCells, influence: Influence, effects: Array) -> Variance:
     """A level's variance. Its positives' design effect is measured; `effects`, the population's, stand for the rest."""
-    projected, independent = cells.project(influence), by_outcome(cells.r, influence)
-    measured = of_groups(cells.by_group(projected)[POSITIVE], count=LEVEL_GROUPS)
-    accounted = cells.by_outcome(projected)[POSITIVE]
+    (measured, accounted), independent = of_positives(cells, influence, LEVEL_GROUPS), by_outcome(cells.r, influence)
     assert measured.degrees_of_freedom is not None
     is_measured = accounted > 0.1 * independent[POSITIVE]
     effects = effects.copy()

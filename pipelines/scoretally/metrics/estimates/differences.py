@@ -12,21 +12,28 @@ from scoretally.metrics.estimates.settling import Forecast
 from scoretally.metrics.intervals import NORMAL_QUANTILE
 from scoretally.metrics.pairs import Pair, pairs
 from scoretally.metrics.slices import Slices
+from scoretally.metrics.variance import CoarseCells
 from scoretally.periods import ALL
 from scoretally.tally.ranking import ratio
-from scoretally.tally.schema import POSITIVE
+from scoretally.tally.schema import ENTITY_GROUPS, POSITIVE
 
 
 def _correlation(pair: Pair, forecasts: list[Forecast], figures: list[Figure]) -> float:
-    """How alike the two models' errors are, from how far each report so far moves the one figure and the other.
+    """How alike the two models' errors are, from how far each report so far, or each entity's, moves the two figures.
 
-    Joint cells are coarse, which understates it, and so errs toward a wide interval.
+    The cells that tie the models together are coarse, which understates it, and so errs toward a wide interval.
     """
-    moves = [figure.slope * (forecast.noise - 1) for figure, forecast in zip(figures, forecasts, strict=True)]
-    ours, theirs = (cells.mean(np.stack([move] * 3)) for cells, move in zip(pair.joint, moves, strict=True))
-    together = (pair.joint[0].weight2 * ours * theirs)[pair.joint[0].outcome == POSITIVE].sum()
-    apart = [(batch.weight2[POSITIVE] * move**2).sum() for batch, move in zip(pair.batches, moves, strict=True)]
-    return float(np.clip(ratio(together, np.sqrt(apart[0] * apart[1])), 0, 0.99))
+    influences = [forecast.moves(figure.slope) for figure, forecast in zip(figures, forecasts, strict=True)]
+    links = pair.entities if forecasts[0].entities else pair.joint
+    projected = list(map(CoarseCells.project, links, influences))
+    if forecasts[0].entities:
+        sums = np.concatenate([each[POSITIVE] for each in map(CoarseCells.by_group, links, projected)])
+        covariance = np.cov(sums) * ENTITY_GROUPS
+    else:
+        rows = np.array([each.per_row for each in projected])
+        covariance = rows * links[0].weight2 @ rows.T
+    apart = np.diag(covariance) + np.concatenate(list(map(CoarseCells.hidden, links, influences, projected)))
+    return float(np.clip(ratio(covariance[0, 1], np.sqrt(apart.prod())), 0, 0.99))
 
 
 def _difference(ours: Figure, theirs: Figure, correlation: float) -> dict[str, Any]:
@@ -44,9 +51,10 @@ def _difference(ours: Figure, theirs: Figure, correlation: float) -> dict[str, A
 def _of_pair(pair: Pair, sides: list[Estimator], period: str, slices: Slices) -> Iterator[dict[str, Any]]:
     lack = sides[0].lack() or sides[1].lack()
     shared = {"method": sides[0].method, "reported": pair.batches[0].count[POSITIVE, 0], "note": lack}
+    entities = pair.entities if slices.settings.entity else [None, None]
     forecasts = [
-        side.forecast(batch, [slices.timeline.parts[side.model][period]], [(ALL, ALL)])
-        for side, batch in zip(sides, pair.batches, strict=True)
+        side.forecast(batch, [slices.timeline.parts[side.model][period]], [(ALL, ALL)], own)
+        for side, batch, own in zip(sides, pair.batches, entities, strict=True)
         if not lack
     ]
     is_tied = all(side.method == "reports" for side in sides) and len(pair.joint_cells) > 0

@@ -66,11 +66,12 @@ class Figure:
             )
         assert estimate.influence is not None
         with np.errstate(all="ignore"):
-            chance, wobble = forecast.variance(estimate.influence, estimate.amount_influence)
+            slope, spread = forecast.slope(estimate.influence, estimate.amount_influence)
+            excess = forecast.own_excess(slope)
+            chance, wobble = forecast.variance(slope, spread, excess)
             # Few months show how much one strays, so that part is widened as Student's t would widen it.
             variance = chance + np.nan_to_num(wobble.value * (quantile(wobble) / NORMAL_QUANTILE) ** 2)
-            slope = forecast.slope(estimate.influence, estimate.amount_influence)[0]
-            sampling = of_rows(r, Influence.of(estimate, r)) + forecast.clustered(slope, r.weight2[POSITIVE])
+            sampling = of_rows(r, Influence.of(estimate, r)) + forecast.clustered(slope, r.weight2[POSITIVE], excess)
         has_reason = np.not_equal(forecast.reason, np.array(None))
         value = np.where(has_reason, np.nan, np.clip(estimate.value, *metric.range))
         note = np.where(has_reason, forecast.reason, np.array(None) if estimate.note is None else estimate.note)

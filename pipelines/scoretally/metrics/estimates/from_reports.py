@@ -92,4 +92,4 @@ class FromReports:
                 f"too few reports so far: {r.count[POSITIVE, index]:.0f}, and an estimate takes {FEWEST_REPORTS}"
             )
         noise = ratio(to_come["weight2"], to_come["weight"]) / share
-        return Forecast(r, to_come, band, noise, doubt, amount_doubt, self.clustering, reason)
+        return Forecast(r, to_come, band, noise, doubt, amount_doubt, self.clustering, reason, stands_for=1 / share)

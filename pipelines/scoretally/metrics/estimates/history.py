@@ -1,5 +1,6 @@
 """What each model's earlier periods teach, and which method follows from that."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -13,6 +14,7 @@ from scoretally.metrics.estimates.reports import Reports
 from scoretally.metrics.estimates.settling import Forecast
 from scoretally.metrics.slices import Slices
 from scoretally.metrics.timeline import Scope, Timeline
+from scoretally.metrics.variance import CoarseCells
 from scoretally.periods import ALL, days_of
 from scoretally.settings.segments import FOLD, FRAUD_TYPE
 from scoretally.tally.grid import as_compared
@@ -109,12 +111,12 @@ class Estimator:
     def by_calibration(self) -> FromCalibration:
         return FromCalibration(self.slices_of(recent(self.teachers()), self._segments), self.thresholds, self.entities)
 
-    def forecast(self, r: Batch, parts: list[Part], levels: list[Level]) -> Forecast:
+    def forecast(self, r: Batch, parts: list[Part], levels: list[Level], entities: CoarseCells | None) -> Forecast:
         """`parts` and `levels` have one entry per slice."""
         if not self.settings.frauds:  # there, a row with no report is already a negative
             r = self.by_calibration.with_pending(r, levels)
         if self.method == "reports":
-            return self.by_reports.forecast(r, parts)
+            return replace(self.by_reports.forecast(r, parts), entities=entities)
         return self.by_calibration.forecast(r, levels)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from scoretally.metrics.batch import Batch
 from scoretally.metrics.estimates.doubt import Clustering, Doubt
-from scoretally.metrics.variance import Variance
+from scoretally.metrics.variance import CoarseCells, Influence, Variance, of_positives
 from scoretally.tally.ranking import Array, Ranking, at, ratio, suffix_sum, summed_by
-from scoretally.tally.schema import NEGATIVE, POSITIVE
+from scoretally.tally.schema import ENTITY_GROUPS, LEVEL_GROUPS, NEGATIVE, POSITIVE
 from scoretally.tally.sums import SUMS
 
 # Sums in which a positive is unlike a negative of the same score. The others follow from the score.
@@ -47,6 +47,8 @@ class Forecast:
     clustering: Clustering
     reason: Array  # by slice: why there is no estimate, or None
     is_fixed: bool = False  # the total does not follow the known positives, so their chance is an error too
+    stands_for: Array | float = 1.0  # how many positives each known one will have become
+    entities: CoarseCells | None = None  # of the known positives
 
     @cached_property
     def moved(self) -> dict[str, Array]:
@@ -97,12 +99,12 @@ class Forecast:
         variance = np.cumsum(self.moved["weight"] * self.noise, axis=-1)
         return np.where(variance > 0, 0.5 * np.exp(-ratio(left**2, 2 * variance)), 0)
 
-    def slope(self, influence: Array, amount_influence: Array | None) -> tuple[Array, Array | float]:
-        """How far a figure moves when a cell gains a positive of the usual amount, and the variance of that."""
+    def slope(self, influence: Array, amount_influence: Array | None) -> tuple[Array, Array | None]:
+        """How far a figure moves when a cell gains a positive of the usual amount, and the variance from amounts."""
         slope = influence[POSITIVE] - influence[NEGATIVE]
         slope = slope - suffix_sum(-np.diff(slope, append=slope[:, -1:]) * self._saturation)
         if amount_influence is None:
-            return slope, 0.0
+            return slope, None
         mean, unevenness = self._amounts
         of_amount = (amount_influence[POSITIVE] - amount_influence[NEGATIVE]) * mean
         return slope + of_amount, of_amount**2 * unevenness
@@ -110,16 +112,33 @@ class Forecast:
     def _by_band(self, values: Array) -> Array:
         return summed_by(self.band, values, self.doubt.noise.shape[-1])
 
-    def clustered(self, slope: Array, noise: Array) -> Array:
-        """What entities add to the variance of a figure, when each cell's positives have the variance `noise`."""
-        return self.clustering.excess(ratio(self._by_band(slope * noise), np.sqrt(self._by_band(noise))))
+    def moves(self, slope: Array) -> Influence:
+        """How far each known positive has moved a figure."""
+        return Influence(self.known.influence(0, slope * self.stands_for))
 
-    def variance(self, influence: Array, amount_influence: Array | None = None) -> tuple[Array, Variance]:
+    def own_excess(self, slope: Array) -> Array | float:
+        """What entities add to a figure's variance among the known positives, as a share of that without them."""
+        if self.entities is None or self.is_fixed:
+            return 0.0
+        groups = ENTITY_GROUPS if self.known.context.is_population else LEVEL_GROUPS
+        by_entity, independent = of_positives(self.entities, self.moves(slope), groups)
+        return ratio(by_entity.value, independent) - 1
+
+    def clustered(self, slope: Array, noise: Array, own_excess: Array | float) -> Array:
+        """What entities add to the variance of a figure, when each cell's positives have the variance `noise`.
+
+        Mature periods give the steadier measure. But the first reports cluster in their own way, and one busy card can
+        make up much of them, so the period's own measure stands wherever it is the larger.
+        """
+        usual = self.clustering.excess(ratio(self._by_band(slope * noise), np.sqrt(self._by_band(noise))))
+        return np.maximum(usual, own_excess * (slope**2 * noise).sum(axis=-1))
+
+    def variance(self, slope: Array, spread: Array | None, own_excess: Array | float) -> tuple[Array, Variance]:
         """A figure's variance about its settled value: from chance, and from one month being unlike another."""
-        slope, spread = self.slope(influence, amount_influence)
         positives = self.settled.weight[POSITIVE]
         noise = (positives if self.is_fixed else self.moved["weight"]) * self.noise
-        chance = ((slope**2 + spread) * noise).sum(axis=-1) + self.clustered(slope, noise)
-        doubt = self.doubt if amount_influence is None else self.amount_doubt
+        squares = slope**2 if spread is None else slope**2 + spread
+        chance = (squares * noise).sum(axis=-1) + self.clustered(slope, noise, own_excess)
+        doubt = self.doubt if spread is None else self.amount_doubt
         learning, wobble = doubt.variance(self._by_band(slope * positives), self.clustering)
         return chance + learning, wobble
