@@ -1,8 +1,8 @@
 """How near the estimates come to figures that are known, and what early gates make of them.
 
-python -m benchmarks.estimates [coverage] [differences] [speed] [attack] [alarms] [ceiling] [cost]
+python -m benchmarks.estimates [coverage] [differences] [speed] [attack] [alarms] [ceiling] [held_out] [cost]
 
-Together they take about three quarters of an hour on two cores.
+Together they take about half an hour on two cores.
 """
 
 import sys
@@ -15,7 +15,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from benchmarks.late_labels import SHAPES, USES, World, first_day, settles
+from benchmarks.late_labels import HELD_OUT, SHAPES, USES, World, first_day, settles
 from scoretally.gates import judge
 from scoretally.gates.early import FALSE_ALARMS_A_YEAR, FEWEST_REPORTS
 from scoretally.metrics.evaluation import Evaluation
@@ -204,6 +204,18 @@ def ceiling() -> None:
         print(f"{world.shape}, 500 frauds: recall on day 30 is off by {corrected:.3f}, against {plain:.3f} so far")
 
 
+def held_out() -> None:
+    [shape] = HELD_OUT
+    found = _in_each(_months, (World(shape, size, seed) for size in SIZES for seed in (0, 1)))
+    _show("Intervals that cover, %", found.pivot_table("covers", ["frauds", "age"], "metric")[METRICS])
+    day30 = found[found.age == 30].set_index(["metric", "frauds"])[["error", "error_so_far"]].abs()
+    _show("Mean absolute error on day 30", day30.groupby(level=[0, 1]).mean().loc[["recall", "average_precision"]], 3)
+    attacks = _in_each(_attacks, (World(shape, size) for size in SIZES[1:]))
+    _show("Attacks that have failed the gate, %", attacks.pivot_table("failed", "frauds", "day"))
+    years = _in_each(_healthy_years, (World(shape, 2_000, seed) for seed in range(4)))
+    _show("Healthy years with an alarm, and all", years.groupby("max_drop").failed.agg(["sum", "count"]))
+
+
 def cost() -> None:
     """Two models and a year of 20,000 frauds a month, as in the nightly benchmark's table."""
     night = worlds(20_000, 2)[0].night(first_day(FIRST + 1) - timedelta(1))
@@ -213,6 +225,7 @@ def cost() -> None:
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (coverage, differences, speed, attack, alarms, ceiling, cost)}
+    every = (coverage, differences, speed, attack, alarms, ceiling, held_out, cost)
+    studies = {study.__name__: study for study in every}
     for name in sys.argv[1:] or studies:
         studies[name]()

@@ -65,7 +65,7 @@ def statements(random: Random, card: np.ndarray, margin: np.ndarray) -> np.ndarr
 
 
 def long_tail(random: Random, card: np.ndarray, margin: np.ndarray) -> np.ndarray:
-    """A Weibull tail that outlasts maturity, after two days of processing. It was kept aside from tuning."""
+    """A Weibull tail that outlasts maturity, after two days of processing."""
     return (2 + 40 * np.exp(-0.3 * _of_first(card, margin)) * random.weibull(0.9, card[-1] + 1))[card]
 
 
@@ -74,7 +74,14 @@ def by_payment(random: Random, card: np.ndarray, margin: np.ndarray) -> np.ndarr
     return np.where(margin >= 0, 18, 35) * random.lognormal(0, 0.7, card[-1] + 1)[card]
 
 
+def one_by_one(random: Random, card: np.ndarray, margin: np.ndarray) -> np.ndarray:
+    """Gamma, sooner the higher the score. A card's first report brings its others over the next ten days or so."""
+    first = random.gamma(2, 14 * np.exp(-0.25 * _of_first(card, margin)))[card]
+    return first + random.exponential(10, len(card)) * (np.diff(card, prepend=-1) == 0)
+
+
 SHAPES: dict[str, Shape] = {shape.__name__: shape for shape in (lognormal, statements, long_tail, by_payment)}
+HELD_OUT: dict[str, Shape] = {"one_by_one": one_by_one}  # not tried until the method and the gate were fixed
 
 
 # How many times each of some stolen cards is used. The last two average twice.
@@ -249,7 +256,8 @@ def _month(world: World, month: int, is_attacked: bool, slowness: float) -> dict
     is_hidden = (random.random(len(day)) > 1 / surge)[card]
     evidence[0] = np.where(is_hidden, SEPARATION[0] - np.abs(evidence[0] - SEPARATION[0]), evidence[0])
     # Each month runs up to a few percent fast or slow.
-    delay = SHAPES[world.shape](random, card, evidence[0] - SEPARATION[0]) * random.lognormal(0, 0.02) * slowness
+    shape = (SHAPES | HELD_OUT)[world.shape]
+    delay = shape(random, card, evidence[0] - SEPARATION[0]) * random.lognormal(0, 0.02) * slowness
     return {
         "day": day[card],
         "delay": np.minimum(delay, 700).astype(int),

@@ -56,7 +56,7 @@ def _in_place_of(
 
 @_in_place_of(lambda values, kind="double": F.lit(list(values)).cast(f"array<{kind}>"))
 def constants(values: Sequence[float | str], kind: str = "double") -> Column:
-    """An array. As JSON, a long one reaches Spark in one call. 24%."""
+    """An array. As JSON, a long one reaches Spark in one call. 14%."""
     return F.from_json(F.lit(json.dumps(values, separators=(",", ":"))), f"array<{kind}>")
 
 

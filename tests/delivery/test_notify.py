@@ -161,3 +161,13 @@ def test_an_early_gate_gives_the_money_that_is_expected():
     (verdict,) = verdicts_of(result, [{"metric": "recall", "min": 0.47, "early": True}], None, [])
     estimate = result.ask(periods=verdict.period).estimates.query("metric == 'missed_amount'").value.item()
     assert f"will come to about {estimate:,.0f} (" in verdict.details[0] and "more than at" in verdict.details[0]
+
+
+def test_the_cost_leaves_out_the_broken_month_that_its_gate_does(tmp_path):
+    """In February the model lost only small frauds, so its value recall is no sign that it was broken."""
+    is_small_in_february = (BROKEN["at"].dt.month == 2) & (BROKEN.y == 1) & (BROKEN.amount < BROKEN.amount.median())
+    result = Result.of(night(tmp_path, BROKEN.assign(s=BROKEN.s.mask(is_small_in_february, BROKEN.s / 1000))))
+    (verdict,) = verdicts_of(result, [{"metric": "roc_auc", "max_drop": 0.01}], None, [])
+
+    assert "in 2026-01, leaving out 2026-02" in verdict.row.reason
+    assert verdict.details[0].endswith("more than at the value recall of 2026-01.")

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from scoretally.gates.change import Figure, History
+from scoretally.gates.subjects import asked_by
 from scoretally.metrics.evaluation import Evaluation
 from scoretally.metrics.money import metrics_of
 from scoretally.metrics.wording import Measure, whole
@@ -13,9 +14,16 @@ from scoretally.settings.gate import ANY
 ABOUT_FALSE_ALARMS = ("fpr", "precision", "false_alarm_amount")
 
 
-def _excess(history: History, now: pd.DataFrame, amount: float, period: str, gate: Gate) -> str:
+def _gates_baseline(result: Evaluation, gate: Gate, model: str, period: str) -> list[str]:
+    """The gate's own, since a broken period that it leaves out may not stand out in money."""
+    rows, measure = asked_by(gate, result, model).metrics, Measure(gate.metric, gate.parameter)
+    history = History(result, rows[rows.level == gate.level], measure, model, gate.segment)
+    return [] if period == ALL else history.baseline_periods(period, gate.against)
+
+
+def _excess(history: History, now: pd.DataFrame, amount: float, earlier: list[str]) -> str:
     """Missed money follows the amount of fraud, so the model is charged only with the share that it used to catch."""
-    if period == ALL or now.empty or not (earlier := history.baseline_periods(period, gate.against)):
+    if now.empty or not (earlier := [period for period in earlier if period in history.figures]):
         return ""
     row = next(now.itertuples())
     figure = Figure(row.value, row.value - row.ci_low, row.ci_high - row.value, 0, 0)
@@ -32,6 +40,7 @@ def cost_in_words(result: Evaluation, gate: Gate, model: str, period: str) -> st
     if not result.settings.amount:
         return None
     segment, level = (ALL, ALL) if gate.level in (None, ANY) else (gate.segment, gate.level)
+    earlier = _gates_baseline(result, gate.model_copy(update={"segment": segment, "level": level}), model, period)
     name = "false_alarm_amount" if gate.metric in ABOUT_FALSE_ALARMS else "missed_amount"
     question = {"models": model, "segments": segment, "metrics": [name, "value_recall", "positives"]}
     if gate.parameter is not None and metrics_of(result.settings)[gate.metric].over == "thresholds":
@@ -57,5 +66,5 @@ def cost_in_words(result: Evaluation, gate: Gate, model: str, period: str) -> st
     if name == "missed_amount":
         history = History(result, settled[settled.level == level], Measure("value_recall", threshold), model, segment)
         now = figures[figures.metric == "value_recall"].head(1)
-        words += _excess(history, now, amount.value, period, gate)
+        words += _excess(history, now, amount.value, earlier)
     return f"{words}."
