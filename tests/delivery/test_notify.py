@@ -164,9 +164,9 @@ def test_an_early_gate_gives_the_money_that_is_expected():
 
 
 def test_the_cost_leaves_out_the_broken_month_that_its_gate_does(tmp_path):
-    """In February the model lost only small frauds, so its value recall is no sign that it was broken."""
-    is_small_in_february = (BROKEN["at"].dt.month == 2) & (BROKEN.y == 1) & (BROKEN.amount < BROKEN.amount.median())
-    result = Result.of(night(tmp_path, BROKEN.assign(s=BROKEN.s.mask(is_small_in_february, BROKEN.s / 1000))))
+    """In February the frauds that were missed anyway sank to the bottom, which value recall does not show."""
+    is_sunk = (BROKEN["at"].dt.month == 2) & (BROKEN.y == 1) & (BROKEN.s < 0.2)
+    result = Result.of(night(tmp_path, BROKEN.assign(s=BROKEN.s.mask(is_sunk, BROKEN.s / 1000))))
     (verdict,) = verdicts_of(result, [{"metric": "roc_auc", "max_drop": 0.01}], None, [])
 
     assert "in 2026-01, leaving out 2026-02" in verdict.row.reason

@@ -122,3 +122,16 @@ def test_the_backtest_says_what_was_said_on_the_night_and_what_came_of_it():
     assert list(rows.estimate) == pytest.approx(list(then.estimates.value), rel=0.002)
     assert list(rows.ci_high) == pytest.approx(list(then.estimates.ci_high), rel=0.02)
     assert list(rows.final) == pytest.approx(list(later.metrics.value))
+
+
+def test_reports_that_all_come_years_late_give_a_warning():
+    """As when `reported_at` is the day on which an old table was loaded."""
+    night = replace(WORLD, models=1).night(DAY_30)
+    cells, today = night.tally.cells, DAY_30 + timedelta(2000)
+    cells = cells.assign(delay=cells.delay.mask(cells.kind == REPORT, (today - EPOCH).days - cells.day))
+    loaded = Evaluation(night.settings, Tally([replace(p, as_of=today) for p in night.tally.parts], cells), today)
+
+    assert any(
+        "100% of a period's positives are reported after it counts as mature" in each for each in loaded.warnings
+    )
+    assert loaded.development.query("days < 730").reported_share.max() < 0.01

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from scoretally.metrics.estimates.delays import DelayCurve
+from scoretally.metrics.estimates.delays import LONGEST_DELAY, DelayCurve
 from scoretally.metrics.estimates.reports import Reports
 from scoretally.metrics.timeline import Timeline
 from scoretally.metrics.wording import counted
@@ -170,8 +170,9 @@ def late_share(watch: Watch) -> Sign:
     late, enough = 1 - reported[ages].mean(), int(np.searchsorted(reported, _SETTLED))
     words = f"{late:.0%} of a period's positives are reported after it counts as mature"
     if enough > settling:
-        more = (
-            ", or more: no older period has been computed" if enough > 0.9 * (reports.seen - reports.day).max() else ""
-        )
-        words += f"; maturity_days: {enough} would do{more}"
+        words += f"; maturity_days: {enough} would do"
+        if enough > 0.9 * (reports.seen - reports.day).max():
+            words += ", or more: no older period has been computed"
+        elif enough == LONGEST_DELAY:
+            words += ", or more"
     return Sign(late, words, late > _LATE_SHARE and reports.rows[reports.delay > settling].sum() >= 5)

@@ -12,7 +12,7 @@ from scoretally.metrics.estimates.reports import Reports
 from scoretally.tally.ranking import Array, ratio, suffix_sum
 
 _HALF_LIFE = 120  # days after which a positive counts half, so that the curve follows a change in speed
-_LONGEST_DELAY = 730
+LONGEST_DELAY = 730  # later reports count as made on this day
 
 
 def _summed(row: Array, column: Array, values: Array, shape: tuple[int, int]) -> Array:
@@ -23,10 +23,9 @@ class DelayCurve:
     """`shares[band, k]` is the share of positives, or of their amount, that is reported within k days."""
 
     def __init__(self, reports: Reports, edges: Array, settling_days: int, by_amount: bool = False) -> None:
-        reports = reports.where(reports.delay <= _LONGEST_DELAY)
         weight, squares = (reports.amount_sum, reports.amount2_sum) if by_amount else (reports.weight, reports.weight2)
-        self.longest = longest = int(reports.delay.max())
-        band, delay = np.searchsorted(edges, reports.score, side="right"), reports.delay.astype(np.int64)
+        band, delay = np.searchsorted(edges, reports.score, side="right"), np.minimum(reports.delay, LONGEST_DELAY)
+        self.longest = longest = int(delay.max())
         full_age = np.minimum(reports.seen, reports.last_report) - reports.day
         age = np.clip(full_age, delay, longest)
         shape = (len(edges) + 1, longest + 1)

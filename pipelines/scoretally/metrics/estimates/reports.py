@@ -63,7 +63,7 @@ class Reports:
 
     @cached_property
     def _report_days(self) -> Array:
-        return np.flatnonzero(np.bincount((self.day + self.delay)[self.is_dated]))[-_RHYTHM_DAYS:]
+        return np.sort(pd.unique((self.day + self.delay)[self.is_dated]))[-_RHYTHM_DAYS:]
 
     @property
     def last_report(self) -> int:
