@@ -48,7 +48,7 @@ def test_a_store_takes_nights_from_either_engine(spark, tmp_path):
         (["evaluate", "rows.csv", "--publish", "risk.fraud"], "publishing"),
         (["evaluate", "rows.csv", "--where", "weekday(at) < 5"], "the SQL function weekday"),
         (["evaluate", "rows.csv", "--engine", "spark"], "engine: spark"),
-        (["cross-validate", "rows.csv", "--key", "id"], "this command"),
+        (["cross-validate", "rows.csv", "--key", "id"], "model selection"),
     ],
 )
 def test_a_request_that_needs_spark_says_so(arguments, task):
