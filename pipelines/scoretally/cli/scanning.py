@@ -1,10 +1,10 @@
 """The commands that scan a table. They differ only in their settings, and in the module that runs them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,33 +14,51 @@ from scoretally.outputs.terminal import Format, console, print_table, printable
 from scoretally.settings import read_config, salvage
 from scoretally.settings.parsing import overridden
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def gather(config: Path | None, flags: Mapping[str, Any], **source: Any) -> dict[str, Any]:
-    """The file's settings, overridden by the flags. `source` has those that describe the source."""
+    from scoretally.metrics.evaluation import Evaluation
+    from scoretally.store.findings import Findings
+
+
+def gather(
+    config: Path | None,
+    flags: Mapping[str, Any],
+    path: str | None = None,
+    table: str | None = None,
+    sql: str | None = None,
+    format: str | None = None,
+    options: Sequence[str] = (),
+) -> dict[str, Any]:
+    """The file's settings, overridden by the flags."""
     values = overridden(read_config(config) if config else {}, cli.given(flags))
-    if origin := {name: source[name] for name in ("path", "table", "sql") if source.get(name)}:
+    if origin := {name: value for name, value in {"path": path, "table": table, "sql": sql}.items() if value}:
         values["source"] = origin
-    if (options := source.get("options") or []) or source.get("format"):
+    if options or format:
         if not all("=" in option for option in options):
             raise InputError("--option takes NAME=VALUE, with no space around the =")
         given = values.get("source") or {}
         given = given if isinstance(given, dict) else {"path": given}
         merged = (given.get("options") or {}) | dict(option.split("=", 1) for option in options)
-        values["source"] = given | {"options": merged, "format": source.get("format") or given.get("format")}
+        values["source"] = given | {"options": merged, "format": format or given.get("format")}
     return values
 
 
-def _print(result: Any, output: Format) -> None:
+def _print(result: "pd.DataFrame | Evaluation | Findings", output: Format) -> None:
+    from scoretally.metrics.evaluation import Evaluation
     from scoretally.outputs.summary import print_evaluation, print_findings
+    from scoretally.store.findings import Findings
 
-    if not hasattr(result, "table_names"):  # it is a table itself
+    if not isinstance(result, Evaluation | Findings):
         print_table(result, output)
-    elif output is Format.table:
-        (print_findings if hasattr(result, "conclusion") else print_evaluation)(console(), result)
-    else:
+    elif output is not Format.table:
         print_table(result.table(result.table_names[0]), output)
         for warning in result.warnings:
             console(stderr=True).print(printable(warning), style="yellow")
+    elif isinstance(result, Findings):
+        print_findings(console(), result)
+    else:
+        print_evaluation(console(), result)
 
 
 def scanning_command(kind: Any, module: str, summary: str, parse: Any = None) -> Callable[..., None]:
@@ -59,7 +77,7 @@ def scanning_command(kind: Any, module: str, summary: str, parse: Any = None) ->
     ) -> None:
         from scoretally.cli.progress import spark_with_progress
 
-        values = gather(config, flags, path=path, table=table, sql=sql, format=format, options=options)
+        values = gather(config, flags, path, table, sql, format, options or ())
         settings, *_, problems = (parse or partial(salvage, kind))(values)
         if not settings.source:  # with one, its columns' problems join the same message
             raise InputError(*problems, *([] if values.get("source") else ["give a PATH, --table, --sql or source"]))

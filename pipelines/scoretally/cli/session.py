@@ -79,7 +79,8 @@ def start_spark(s: Labelled | None = None, verbose: bool = False) -> "SparkSessi
         "spark.ui.showConsoleProgress": "false",
         "spark.python.sql.dataFrameDebugging.enabled": "false",  # it records a stack for every Column
     }
-    if s and (getattr(s, "publish", None) or any(source.table or source.sql for source in s.sources)):
+    publishes = isinstance(s, Settings) and s.publish
+    if publishes or (s and any(source.table or source.sql for source in s.sources)):
         usual["spark.sql.catalogImplementation"] = "hive"
     if "PYSPARK_GATEWAY_PORT" in os.environ:
         submitted = _submitted_settings()

@@ -94,7 +94,9 @@ class Evaluation:
 
     def table(self, name: str) -> pd.DataFrame:
         """One of `table_names`."""
-        return self._tables.setdefault(name, self.unkept_table(name))
+        if name not in self._tables:
+            self._tables[name] = self.unkept_table(name)
+        return self._tables[name]
 
     def unkept_table(self, name: str) -> pd.DataFrame:
         """The same, for going through all the tables with only one in memory."""

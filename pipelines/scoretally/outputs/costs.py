@@ -16,9 +16,11 @@ ABOUT_FALSE_ALARMS = ("fpr", "precision", "false_alarm_amount")
 
 def _gates_baseline(result: Evaluation, gate: Gate, model: str, period: str) -> list[str]:
     """The gate's own, since a broken period that it leaves out may not stand out in money."""
+    if period == ALL:
+        return []
     rows, measure = asked_by(gate, result, model).metrics, Measure(gate.metric, gate.parameter)
     history = History(result, rows[rows.level == gate.level], measure, model, gate.segment)
-    return [] if period == ALL else history.baseline_periods(period, gate.against)
+    return history.baseline_periods(period, gate.against)
 
 
 def _excess(history: History, now: pd.DataFrame, amount: float, earlier: list[str]) -> str:
@@ -40,13 +42,12 @@ def cost_in_words(result: Evaluation, gate: Gate, model: str, period: str) -> st
     if not result.settings.amount:
         return None
     segment, level = (ALL, ALL) if gate.level in (None, ANY) else (gate.segment, gate.level)
-    earlier = _gates_baseline(result, gate.model_copy(update={"segment": segment, "level": level}), model, period)
     name = "false_alarm_amount" if gate.metric in ABOUT_FALSE_ALARMS else "missed_amount"
     question = {"models": model, "segments": segment, "metrics": [name, "value_recall", "positives"]}
-    if gate.parameter is not None and metrics_of(result.settings)[gate.metric].over == "thresholds":
-        result = result.ask(thresholds=gate.parameter)
-    settled = result.ask(**question).metrics
-    figures = result.ask(**question, periods=period).estimates.query("baseline.isna()") if gate.early else settled
+    has_threshold = gate.parameter is not None and metrics_of(result.settings)[gate.metric].over == "thresholds"
+    priced = result.ask(thresholds=gate.parameter) if has_threshold else result
+    settled = priced.ask(**question).metrics
+    figures = priced.ask(**question, periods=period).estimates.query("baseline.isna()") if gate.early else settled
     figures = figures[(figures.level == level) & (figures.period == period)].dropna(subset="value")
     if (amount := next(figures[figures.metric == name].itertuples(), None)) is None:
         return None
@@ -64,7 +65,8 @@ def cost_in_words(result: Evaluation, gate: Gate, model: str, period: str) -> st
     if (threshold := Measure.of(amount).parameter) is not None:
         words += f" at a threshold of {threshold:g}"
     if name == "missed_amount":
-        history = History(result, settled[settled.level == level], Measure("value_recall", threshold), model, segment)
+        history = History(priced, settled[settled.level == level], Measure("value_recall", threshold), model, segment)
         now = figures[figures.metric == "value_recall"].head(1)
+        earlier = _gates_baseline(result, gate.model_copy(update={"segment": segment, "level": level}), model, period)
         words += _excess(history, now, amount.value, earlier)
     return f"{words}."

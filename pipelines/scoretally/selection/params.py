@@ -8,7 +8,7 @@ from typing import Any
 from pyspark.errors import IllegalArgumentException
 from pyspark.ml.param import Param, Params, TypeConverters
 
-from scoretally.errors import InputError, collecting, refuse, suggestion
+from scoretally.errors import InputError, refuse, suggestion
 from scoretally.sources.failures import first_line
 
 Point = dict[str | Param, Any]  # one value for each of some parameters
@@ -60,8 +60,9 @@ def with_params(stages: Sequence[Params], point: Mapping[Any, Any]) -> list[Any]
             continue
         index, param = found
         try:
-            with collecting(problems):
-                changed[index] = changed[index].copy({param: converted(param, value)})
+            changed[index] = changed[index].copy({param: converted(param, value)})
+        except InputError as error:
+            problems += error.problems
         except IllegalArgumentException as error:
             problems.append(first_line(error).removeprefix(f"{param.parent} "))
     refuse(problems)

@@ -26,9 +26,8 @@ class Labelled(Spec):
 
     @property
     def sources(self) -> list[Source]:
-        """Those that a run reads: of its rows, and of any late labels."""
-        table = getattr(self, "label_table", None)
-        return [source for source in (self.source, table and table.source) if source]
+        """Those that a run reads."""
+        return [self.source] if self.source else []
 
 
 class Identified(Spec):

@@ -8,7 +8,7 @@ from pydantic import Field
 from scoretally.settings.base import Conflicts
 from scoretally.settings.fields import Day
 from scoretally.settings.groups import Identified, Labelled
-from scoretally.settings.source import Frauds, Labels
+from scoretally.settings.source import Frauds, Labels, Source
 
 
 class LateLabelled(Identified, Labelled):
@@ -25,6 +25,11 @@ class LateLabelled(Identified, Labelled):
     @property
     def label_table(self) -> Frauds | None:
         return self.frauds or self.labels
+
+    @property
+    def sources(self) -> list[Source]:
+        late = self.label_table.source if self.label_table else None
+        return [*super().sources, late] if late else super().sources
 
     @property
     def row_key(self) -> list[str]:

@@ -118,7 +118,7 @@ class Forecast:
 
     def own_excess(self, slope: Array) -> Array | float:
         """What entities add to a figure's variance among the known positives, as a share of that without them."""
-        if self.entities is None or self.is_fixed:
+        if self.entities is None:
             return 0.0
         groups = ENTITY_GROUPS if self.known.context.is_population else LEVEL_GROUPS
         by_entity, independent = of_positives(self.entities, self.moves(slope), groups)

@@ -26,8 +26,10 @@ _DAYS = [0, 1, 2, 3, 5, 7, 10, 14, 21, 30, 45, 60, 75, 90, 105, 120, 150, 180, 2
 def _pieces(slices: Slices, estimator: Estimator, members: Array, batch: Batch) -> Iterator[Piece]:
     size, context, lack = len(batch), batch.context, estimator.lack()
     levels = list(zip(slices.names.segment.to_numpy()[members], slices.names.level.to_numpy()[members], strict=True))
-    parts, entities = [part for (part,) in context.parts], slices.entities(members, batch, only_positives=True)
-    forecast = None if lack else estimator.forecast(batch, parts, levels, entities)
+    forecast = None
+    if not lack:
+        entities = slices.entities(members, batch, only_positives=True)
+        forecast = estimator.forecast(batch, [part for (part,) in context.parts], levels, entities)
     blank = dict.fromkeys(["value", "ci_low", "ci_high", "std_error", "reported_share"], np.full(size, np.nan))
     shared = blank | {
         "baseline": np.full(size, None, dtype=object),

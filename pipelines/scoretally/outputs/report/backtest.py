@@ -8,7 +8,7 @@ import numpy as np
 
 from scoretally.metrics.wording import MISSING, Measure
 from scoretally.outputs.report.lookup import MISSED_AMOUNT, PREVALENCE, Lookup, column_of
-from scoretally.outputs.report.parts import Cell, Content, Notes, Panel, table_of
+from scoretally.outputs.report.parts import Cell, Content, Notes, Panel, folded_panel, table_of
 
 Tries = dict[tuple[str, Measure, int], list[Any]]  # by model, measure and age
 
@@ -41,4 +41,4 @@ def backtest_panel(lookup: Lookup) -> Panel | None:
         "and how often the 95% interval held the settled figure."
     )
     draw = partial(_table, lookup, tries)
-    return Panel("backtest", "How far to trust the estimates", meaning, draw, [lookup.model], "full", folded=True)
+    return folded_panel("backtest", "How far to trust the estimates", meaning, draw, [lookup.model])

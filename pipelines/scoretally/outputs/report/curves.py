@@ -95,23 +95,24 @@ def _by_period(lookup: Lookup, points: Points, kind: Kind, model: str) -> Conten
 
 
 def curve_panels(
-    draw: Callable[..., Content], by: Sequence[Control] = (), positive: str = "positive", negative: str = "negative"
+    chart: Callable[..., Content], by: Sequence[Control] = (), positive: str = "positive", negative: str = "negative"
 ) -> list[Panel]:
-    """`draw` takes the kind of curve, and then a choice for each control."""
+    """`chart` takes the kind of curve, and then a choice for each control."""
     meanings = {
         ROC: f"The share of {positive} rows caught for each share of {negative} rows flagged. Dotted is chance.",
         PR: f"How clean the alerts stay as more of the {positive} rows are caught. Higher is better.",
     }
-    return [Panel(name, title, meanings[kind], partial(draw, kind), by) for kind, (name, title) in _NAMES.items()]
+    return [Panel(name, title, meanings[kind], partial(chart, kind), by) for kind, (name, title) in _NAMES.items()]
 
 
 def curves_section(lookup: Lookup, points: Points) -> Section:
     unit = lookup.settings.period
     panels = curve_panels(partial(_by_model, lookup, points), [lookup.period], lookup.positive, lookup.negative)
-    meaning = f"The latest mature {unit}s, up to {_PERIODS_AT_ONCE}. Look into one that sags below the rest."
-    for kind, (name, title) in _NAMES.items() if len(lookup.periods) > 1 else ():
-        draw = partial(_by_period, lookup, points, kind)
-        panels.append(Panel(f"{name}_by_period", f"{title} by {unit}", meaning, draw, [lookup.model], folded=True))
+    if len(lookup.periods) > 1:
+        meaning = f"The latest mature {unit}s, up to {_PERIODS_AT_ONCE}. Look into one that sags below the rest."
+        for kind, (name, title) in _NAMES.items():
+            chart = partial(_by_period, lookup, points, kind)
+            panels.append(Panel(f"{name}_by_period", f"{title} by {unit}", meaning, chart, [lookup.model], folded=True))
     remark = "Point at a curve for what each threshold does."
     if len(offered := lookup.period.options.keys() - {ALL}) < len(lookup.periods):
         remark += f" The page holds the curves of {len(offered):,} of the {len(lookup.periods):,} {unit}s."

@@ -11,7 +11,7 @@ import pandas as pd
 from scoretally.metrics.disparities import RATES
 from scoretally.metrics.wording import MISSING, Measure, level_name
 from scoretally.outputs.report.lookup import RECALL, Lookup, grouped_rows
-from scoretally.outputs.report.parts import Cell, Content, Notes, Panel, sentences, table_of
+from scoretally.outputs.report.parts import Cell, Content, Notes, Panel, folded_panel, sentences, table_of
 
 _MOST_LEVELS = 10
 _LEVEL = ["model", "period", "segment", "level"]
@@ -59,4 +59,4 @@ def disparities_panel(lookup: Lookup, segments: list[str], periods: list[str]) -
     found = grouped_rows(_clearest(lookup, table), "model", "period") if len(table) else {}
     meaning = "Each level's rate over that of the segment's largest level, with its 95% interval. 1 is parity."
     by = [lookup.model, lookup.period]
-    return Panel("disparities", "Disparities", meaning, partial(_table, lookup, found), by, "full", folded=True)
+    return folded_panel("disparities", "Disparities", meaning, partial(_table, lookup, found), by)
