@@ -135,6 +135,13 @@ def test_disparities_and_calibration_are_judged_by_their_size():
     assert verdict(evaluated(frame), metric="observed_to_expected", min=0.8, max=1.25).verdict == "fail"
 
 
+def test_a_custom_metric_that_starts_like_psi_has_no_reference():
+    result = evaluated(months(0.94, 0.94), custom_metrics={"psi_alerts": {"formula": "tp + fp"}})
+    row = verdict(result, metric="psi_alerts", min=0)
+    assert row.verdict == "pass"
+    assert "reference" not in row.reason
+
+
 def test_a_custom_metric_is_gated_like_any_other():
     custom = {"cost": {"formula": "(fn_amount + 3 * fp) / (tp + fp + fn + tn)", "better": "lower"}}
     result = evaluated(months(0.94, 0.94, 0.6), amount="amount", custom_metrics=custom)

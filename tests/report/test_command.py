@@ -43,9 +43,15 @@ def test_a_failed_gate_from_a_config_is_shown_and_exits_0(store, command, tmp_pa
 
 def test_a_past_night_is_judged_as_of_then(store, command, tmp_path):
     (config := tmp_path / "gates.yaml").write_text("gates: [{metric: staleness_days, max: 45}]")
-    for flags, answer in (([], "fails"), (["--as-of", "2022-04-02"], "passes")):
+    for flags, answer in (([], "fails"), (["--as-of", "2022-04-02"], "passes"), (["--as-of", "2022-4-2"], "passes")):
         assert command("report", store, "--config", config, "--out", tmp_path / "page.html", *flags).status == 0
         assert f"<h1>The gate {answer}</h1>" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_a_day_that_cannot_be_read_is_refused_with_an_example(store, command):
+    ran = command("check", store, "--as-of", "02/04/2022")
+    assert ran.status == 2
+    assert "2026-01-31" in ran.err
 
 
 def test_a_range_of_periods_gets_a_page_of_its_own(store, command, tmp_path):

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -15,6 +15,14 @@ from scoretally.settings.parsing import read_yaml
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
+
+def day(text: str) -> date:
+    try:
+        return datetime.strptime(text, "%Y-%m-%d").date()
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a day such as 2026-01-31") from None
+
+
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show Spark's own log.")]
 StorePath = Annotated[str, typer.Argument(metavar="STORE", help="Directory or URI of the results.")]
 Tag = Annotated[str | None, typer.Option(help="Open the result that was kept under this name.")]
@@ -24,7 +32,7 @@ Since = Annotated[str | None, typer.Option(metavar="PERIOD", help="First period;
 Until = Annotated[str | None, typer.Option(metavar="PERIOD", help="Last period.")]
 AsOf = Annotated[
     date | None,
-    typer.Option(parser=date.fromisoformat, metavar="DAY", help="The day to measure staleness from; today by default."),
+    typer.Option(parser=day, metavar="DAY", help="The day to measure staleness from; today by default."),
 ]
 
 # Settings whose flag takes inline YAML, such as --thresholds '{champion: [0.5, 0.9]}'.

@@ -65,7 +65,9 @@ def scanning_command(kind: Any, module: str, summary: str, parse: Any = None) ->
     """It has a flag for each setting of `kind`, and calls the module's `run`. `parse` is in place of `salvage`."""
 
     def command(
-        path: Annotated[str | None, typer.Argument(metavar="[PATH]", help="Parquet, ORC, CSV or JSON files.")] = None,
+        path: Annotated[
+            str | None, typer.Argument(metavar="[PATH]", help="Parquet, ORC, CSV or JSON file or folder.")
+        ] = None,
         config: Annotated[Path | None, typer.Option(help="YAML file of settings. Flags override it.")] = None,
         table: Annotated[str | None, typer.Option(help="Catalog table to read, in place of PATH.")] = None,
         sql: Annotated[str | None, typer.Option(help="Query to read, in place of PATH.")] = None,

@@ -90,7 +90,8 @@ class Judge:
             return self._beats(period)
         rows = asked_by(gate, self._result, self.model, self._periods_to_read(period)).metrics
         finding = self._by_level(rows, self._of_level)
-        if gate.metric.startswith(("psi", "ap_change")) or (gate.against, gate.level) == ("reference", ANY):
+        is_from_reference = gate.metric == "psi" or gate.metric.startswith("ap_change")
+        if is_from_reference or (gate.against, gate.level) == ("reference", ANY):
             reference = self.timeline.reference_period(self.model, gate.segment)
             return replace(finding, reason=f"{finding.reason}; the reference is {reference}")
         return finding
